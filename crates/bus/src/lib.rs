@@ -1,0 +1,1 @@
+//! Streams, checkpoints and ownership on NATS JetStream.

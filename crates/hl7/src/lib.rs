@@ -1,0 +1,1 @@
+//! Reads, edits and acknowledges HL7 v2 messages.

@@ -1,0 +1,1 @@
+//! Decides where a message goes and what is sent.

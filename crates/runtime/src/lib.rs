@@ -1,0 +1,1 @@
+//! What every service process does: serve gRPC, report, trace, retry and drain.

@@ -1,0 +1,1 @@
+//! Scenarios against real Postgres and NATS.

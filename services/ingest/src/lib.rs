@@ -1,0 +1,1 @@
+//! Takes messages from folders and sockets.

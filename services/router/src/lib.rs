@@ -1,0 +1,1 @@
+//! Applies the rules and queues a copy for each destination.

@@ -1,0 +1,1 @@
+//! Delivers queues to their links.

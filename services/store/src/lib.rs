@@ -1,0 +1,1 @@
+//! Loads messages into Postgres and records what became of them.
