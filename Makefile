@@ -1,0 +1,36 @@
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+# Tracked and new files of a kind, or none outside a git checkout.
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1) 2>/dev/null))
+SCRIPTS = $(call files,'*.sh' .ci/run)
+PYTHON = $(call files,'*.py')
+VENV := $(TARGET)/python-linters
+
+.PHONY: help demo test lint dependencies
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 15
+
+demo: dependencies ## Run sample feeds from end to end and show the result
+	cargo build --workspace --locked
+	deploy/demo.sh $(TARGET)/debug/heptad $(TARGET)/demo
+
+test: dependencies ## Run every test; scenarios start real servers, four at a time
+	cargo build --workspace --all-targets --locked
+	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
+
+lint: $(if $(PYTHON),$(VENV)/bin/mypy) ## Check formatting, and lint Rust, shell and Python
+	deploy/install.sh --linters
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck $(SCRIPTS)
+	$(if $(PYTHON),$(VENV)/bin/ruff check --no-cache $(PYTHON))
+	$(if $(PYTHON),$(VENV)/bin/ruff format --no-cache --check --line-length 110 $(PYTHON))
+	$(if $(PYTHON),$(VENV)/bin/mypy --strict --ignore-missing-imports --cache-dir $(VENV)/cache $(PYTHON))
+
+dependencies: ## Install Postgres, NATS and a C compiler where they are missing
+	deploy/install.sh
+
+$(VENV)/bin/mypy:
+	deploy/install.sh --linters
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet ruff mypy

@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# Gets what Heptad needs beside Rust: a C compiler, Postgres and NATS. What is already there is left alone.
+#
+#   deploy/install.sh              for building, running and testing
+#   deploy/install.sh --linters    also what `make lint` uses
+set -euo pipefail
+
+readonly OLDEST_POSTGRES=14
+readonly OLDEST_NATS=2.10
+# `heptad up` looks here as well as on PATH.
+readonly NATS_FOLDER=/usr/local/lib/heptad
+
+# Whether one of the programs "$2"... reports version "$1" or later.
+any_at_least() {
+    local oldest=$1 program version
+    shift
+    for program; do
+        version=$("$program" --version 2>/dev/null | grep -Eo '[0-9]+\.[0-9]+' | head -n 1) || continue
+        if printf '%s\n' "$oldest" "$version" | sort --check=quiet --version-sort; then return 0; fi
+    done
+    return 1
+}
+
+has_postgres() {
+    any_at_least "$OLDEST_POSTGRES" postgres /usr/lib/postgresql/*/bin/postgres /usr/pgsql-*/bin/postgres
+}
+
+has_nats() {
+    any_at_least "$OLDEST_NATS" nats-server "$NATS_FOLDER/nats-server" /usr/sbin/nats-server
+}
+
+give_up() {
+    cat >&2 <<ADVICE
+$1
+Please install the following, put it on PATH, and try again. Still missing: ${missing[*]}.
+  a C compiler
+  postgresql $OLDEST_POSTGRES or later (initdb, postgres and psql)   https://www.postgresql.org/download/
+  nats-server $OLDEST_NATS or later                            https://nats.io/download/
+ADVICE
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Downloads nats-server from a later release of this distribution, through a source list of its own, so
+# that the system's package sources stay as they are.
+download_from_later_release() {
+    local origin suite keyring mirror
+    case " ${ID:-} ${ID_LIKE:-} " in
+    *" ubuntu "*) origin=Ubuntu suite="noble universe" keyring=ubuntu-archive-keyring ;;
+    *) origin=Debian suite="trixie main" keyring=debian-archive-keyring ;;
+    esac
+    # shellcheck disable=SC2016 # apt expands the format
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Label: $origin" | sed -n 1p)
+    [[ $mirror ]] || give_up "apt has no $origin mirror to take nats-server from."
+
+    mkdir -p lists/partial cache
+    echo "deb [signed-by=/usr/share/keyrings/$keyring.gpg] $mirror $suite" >sources.list
+    local options=(
+        -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" -o Acquire::Languages=none
+    )
+    apt-get -qq "${options[@]}" update
+    apt-get -qq "${options[@]}" download nats-server
+}
+
+# The package is unpacked rather than installed: installing it would start a broker that nobody asked for.
+install_nats() (
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    cd "$work"
+    # apt downloads as a user of its own.
+    if ((EUID == 0)); then chown _apt .; fi
+
+    candidate=$(LC_ALL=C apt-cache policy nats-server | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p')
+    if dpkg --compare-versions "${candidate:-0}" ge "$OLDEST_NATS"; then
+        apt-get -qq download nats-server
+    else
+        download_from_later_release
+    fi
+    dpkg -x nats-server_*.deb package
+    as_root install -D package/usr/sbin/nats-server "$NATS_FOLDER/nats-server"
+)
+
+missing=()
+command -v cc >/dev/null || missing+=(build-essential)
+has_postgres || missing+=(postgresql)
+if [[ ${1:-} == --linters ]]; then
+    command -v shellcheck >/dev/null || missing+=(shellcheck)
+    python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+fi
+packages=("${missing[@]+"${missing[@]}"}")
+has_nats || missing+=(nats-server)
+((${#missing[@]} > 0)) || exit 0
+
+command -v apt-get >/dev/null || give_up "This script installs packages only on Debian and Ubuntu."
+((EUID == 0)) || command -v sudo >/dev/null || give_up "Installing packages takes root or sudo."
+# shellcheck source=/dev/null
+source /etc/os-release
+
+echo "Installing ${missing[*]}"
+# One unreachable third-party source must not stop the others from being used.
+as_root apt-get -qq update || true
+if ((${#packages[@]} > 0)); then
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${packages[@]}"
+fi
+has_nats || install_nats
+
+has_postgres || give_up "This release's Postgres is older than $OLDEST_POSTGRES."
+has_nats || give_up "The nats-server that was downloaded does not run on this system."
