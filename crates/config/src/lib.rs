@@ -1,1 +1,104 @@
 //! Reads and checks heptad.yaml.
+//!
+//! Each section is a plain serde type in a module of its own. What one value can get wrong is refused by
+//! its type; what takes several values to see is found by the section's `check`, which reports to
+//! [`Findings`] by key path. Either way the user gets the file, the line and the cause.
+
+pub mod broker;
+pub mod console;
+mod error;
+mod findings;
+pub mod links;
+pub mod queues;
+pub mod schemas;
+pub mod services;
+pub mod sources;
+mod values;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use crate::error::{ConfigError, Problem};
+pub use crate::findings::Findings;
+pub use crate::values::{Address, ByteSize, LocalPath, Priority, Secret, TimeSpan, Tls};
+use crate::yaml::Document;
+
+/// The whole of heptad.yaml. Every section may be left out.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The file that this was read from, as an absolute path.
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// What is allowed but probably not meant.
+    #[serde(skip)]
+    pub warnings: Vec<Problem>,
+
+    /// Where the private Postgres and NATS keep their files. Default: `data`.
+    pub data_dir: LocalPath,
+    /// The Postgres to use in place of a private one.
+    pub database_url: Option<Secret>,
+    /// The NATS to use in place of a private one.
+    pub nats_url: Option<Secret>,
+    pub broker: broker::Broker,
+    pub services: services::Services,
+    pub console: console::Console,
+    /// Settings of each set of tables, by prefix.
+    pub schemas: BTreeMap<schemas::Prefix, schemas::Schema>,
+    /// Where messages come from, by name.
+    pub sources: BTreeMap<String, sources::Source>,
+    /// Where messages go, by name.
+    pub links: BTreeMap<String, links::Link>,
+    /// Priorities, by queue name.
+    pub queues: BTreeMap<queues::QueueName, queues::Queue>,
+}
+
+impl Config {
+    /// Reads and checks a file. `${NAME}` is taken from this process's environment.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|source| ConfigError::unreadable(path, source))?;
+        Self::parse(path, bytes)
+    }
+
+    /// Checks `content` as if it had been read from `path`.
+    pub fn parse(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
+        Self::parse_with(path.as_ref(), content.as_ref(), &|name| std::env::var(name).ok())
+    }
+
+    fn parse_with(path: &Path, content: &[u8], variables: yaml::Variables) -> Result<Self, ConfigError> {
+        let absolute = std::path::absolute(path).map_err(|source| ConfigError::unreadable(path, source))?;
+        let folder = absolute.parent().unwrap_or(&absolute).to_owned();
+        let document = Document::parse(path, content, variables)?;
+
+        let mut config: Self = document.deserialize(&folder)?;
+        config.path = absolute;
+        if config.data_dir.as_os_str().is_empty() {
+            config.data_dir = folder.join("data").into();
+        }
+
+        let mut findings = Findings::default();
+        config.check(&mut findings);
+        config.warnings = findings.locate(&document)?;
+        Ok(config)
+    }
+
+    /// The folder at which relative paths start.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn check(&self, findings: &mut Findings) {
+        broker::check(self, findings);
+        sources::check(self, findings);
+        links::check(self, findings);
+        queues::check(self, findings);
+    }
+}
+
+#[cfg(test)]
+mod tests;

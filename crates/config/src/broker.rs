@@ -1,0 +1,31 @@
+//! The `broker` section.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{ByteSize, Config, Findings};
+
+/// How the engine's streams are kept on NATS.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Broker {
+    /// Copies of each stream in a NATS cluster, from 1 to 5. Default: 1.
+    pub replicas: usize,
+    /// Each stream's budget. Default: 1GiB.
+    pub max_bytes: ByteSize,
+}
+
+impl Default for Broker {
+    fn default() -> Self {
+        Self { replicas: 1, max_bytes: ByteSize(1 << 30) }
+    }
+}
+
+pub(crate) fn check(config: &Config, findings: &mut Findings) {
+    if !(1..=5).contains(&config.broker.replicas) {
+        findings.fault(&["broker", "replicas"], "`replicas` is a whole number from 1 to 5");
+    }
+    if config.broker.max_bytes < ByteSize(1 << 20) {
+        findings.fault(&["broker", "max_bytes"], "`max_bytes` must hold one batch: at least 1MiB");
+    }
+}

@@ -1,0 +1,83 @@
+//! YAML as people type it: every value is text until a field asks for something else.
+//!
+//! A YAML library's own typing would turn `N` into false and `2.30` into 2.3 wherever a key takes either a
+//! value or a list. So the parser's events become a tree of text, and serde reads that.
+
+mod deserializer;
+mod tree;
+mod variables;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use miette::{NamedSource, Severity};
+use serde::de::DeserializeOwned;
+
+use self::deserializer::Reader;
+use self::tree::{Node, Place};
+pub(crate) use self::variables::Variables;
+use crate::Problem;
+
+/// The newtype name by which a path asks to be resolved against the file's folder.
+pub(crate) const LOCAL_PATH: &str = "LocalPath";
+
+pub(crate) struct Document {
+    file: Arc<NamedSource<String>>,
+    root: Node,
+}
+
+/// A fault that takes the place of the innermost node that it passes on its way out.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+struct Fault {
+    cause: String,
+    place: Option<Place>,
+}
+
+impl Fault {
+    fn at(place: Place, cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), place: Some(place) }
+    }
+
+    fn located(self, file: &Arc<NamedSource<String>>, severity: Severity) -> Problem {
+        let text = file.inner();
+        let Place { start, end } = self.place.unwrap_or_default();
+        let byte = |index| text.char_indices().nth(index).map_or(text.trim_end().len(), |(byte, _)| byte);
+        let start = byte(start);
+        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        Problem {
+            line: text[..start].matches('\n').count() + 1,
+            cause: self.cause,
+            severity,
+            file: Arc::clone(file),
+            span: (start..byte(end).clamp(start, line_end)).into(),
+        }
+    }
+}
+
+impl Document {
+    pub(crate) fn parse(path: &Path, content: &[u8], variables: Variables) -> Result<Self, Problem> {
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(content);
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let unreadable =
+            text.chars().position(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER);
+        let root = match unreadable {
+            Some(start) => {
+                Err(Fault::at(Place { start, end: start + 1 }, "not UTF-8; save the file as UTF-8"))
+            }
+            None => tree::parse(&text, variables),
+        };
+        let file = Arc::new(NamedSource::new(path.display().to_string(), text));
+        let root = root.map_err(|fault| fault.located(&file, Severity::Error))?;
+        Ok(Self { file, root })
+    }
+
+    pub(crate) fn deserialize<T: DeserializeOwned>(&self, folder: &Path) -> Result<T, Problem> {
+        T::deserialize(Reader { node: &self.root, folder })
+            .map_err(|fault| fault.located(&self.file, Severity::Error))
+    }
+
+    pub(crate) fn problem(&self, severity: Severity, keys: &[String], cause: String) -> Problem {
+        Fault::at(self.root.place_of(keys), cause).located(&self.file, severity)
+    }
+}

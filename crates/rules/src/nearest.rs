@@ -1,0 +1,22 @@
+//! Suggestions for mistyped names.
+
+/// Below this Jaro-Winkler similarity a suggestion misleads more often than it helps.
+const SIMILAR: f64 = 0.8;
+const MOST_LISTED: usize = 24;
+
+/// Says that there is no `kind` called `name`, with the nearest of `known` or else all of them.
+pub fn unknown_name(kind: &str, name: &str, known: &[&str]) -> String {
+    let typed = name.to_lowercase();
+    let nearest = known
+        .iter()
+        .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|(similarity, _)| *similarity >= SIMILAR)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    let advice = match (nearest, known.len()) {
+        (Some((_, nearest)), _) => format!("; did you mean `{nearest}`?"),
+        (None, 0) => "; none is defined".to_owned(),
+        (None, 1..=MOST_LISTED) => format!("; expected one of `{}`", known.join("`, `")),
+        (None, _) => String::new(),
+    };
+    format!("unknown {kind} `{name}`{advice}")
+}
