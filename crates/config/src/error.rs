@@ -4,7 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, Severity};
+use miette::{
+    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents,
+    NamedSource, Severity, SourceCode, SourceSpan, SpanContents,
+};
 
 /// Why a configuration was refused. `Display` gives `file:line: cause`, a line for each fault, and suits a
 /// log; [`ConfigError::report`] adds the text of each line, and suits a terminal.
@@ -44,15 +47,14 @@ pub struct Problem {
     pub cause: String,
     pub(crate) severity: Severity,
     pub(crate) file: Arc<NamedSource<String>>,
-    pub(crate) span: miette::SourceSpan,
+    pub(crate) span: SourceSpan,
 }
 
 impl Problem {
     /// The problem with its line of the file underneath.
     pub fn report(&self) -> String {
-        let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor())
-            .with_context_lines(0)
-            .with_wrap_lines(false);
+        let handler =
+            GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_wrap_lines(false);
         let mut report = String::new();
         match handler.render_report(&mut report, self) {
             Ok(()) => report,
@@ -73,11 +75,32 @@ impl Diagnostic for Problem {
         Some(self.severity)
     }
 
-    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
-        Some(&*self.file)
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(self)
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         Some(Box::new(std::iter::once(LabeledSpan::underline(self.span))))
+    }
+}
+
+/// Offers only the line at fault, since its neighbours may hold passwords.
+impl SourceCode for Problem {
+    fn read_span(
+        &self,
+        _: &SourceSpan,
+        _: usize,
+        _: usize,
+    ) -> Result<Box<dyn SpanContents<'_> + '_>, MietteError> {
+        let text = self.file.inner();
+        let start = text[..self.span.offset()].rfind('\n').map_or(0, |newline| newline + 1);
+        let line = text[start..].lines().next().unwrap_or_default();
+        Ok(Box::new(MietteSpanContents::new(
+            line.as_bytes(),
+            (start, line.len()).into(),
+            self.line - 1,
+            0,
+            1,
+        )))
     }
 }
