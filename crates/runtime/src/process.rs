@@ -1,0 +1,86 @@
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use heptad_config::Config;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::{Report, Service};
+
+/// Where the servers are, be they private or the user's. The URLs may hold passwords.
+#[derive(Clone, Default)]
+pub struct Servers {
+    /// Several, for a cluster, are joined by commas.
+    pub nats_url: String,
+    /// Only the store needs it.
+    pub database_url: String,
+}
+
+/// One running replica of a service. Clones are cheap.
+#[derive(Clone)]
+pub struct Process(Arc<Shared>);
+
+struct Shared {
+    service: Service,
+    instance: String,
+    servers: Servers,
+    listen: Option<SocketAddr>,
+    config: watch::Sender<Arc<Config>>,
+    report: Report,
+    shutdown: CancellationToken,
+}
+
+impl Process {
+    /// `listen` overrides the configured gRPC address.
+    pub fn new(service: Service, config: Config, servers: Servers, listen: Option<SocketAddr>) -> Self {
+        Self(Arc::new(Shared {
+            service,
+            instance: format!("{:08x}", Uuid::new_v4().as_fields().0),
+            servers,
+            listen,
+            config: watch::Sender::new(Arc::new(config)),
+            report: Report::default(),
+            shutdown: CancellationToken::new(),
+        }))
+    }
+
+    pub fn service(&self) -> Service {
+        self.0.service
+    }
+
+    /// Tells replicas, and restarts, apart.
+    pub fn instance(&self) -> &str {
+        &self.0.instance
+    }
+
+    pub fn servers(&self) -> &Servers {
+        &self.0.servers
+    }
+
+    /// The newest valid configuration. It follows the file while [`Process::serve`] runs.
+    pub fn config(&self) -> Arc<Config> {
+        self.0.config.borrow().clone()
+    }
+
+    pub fn config_changes(&self) -> watch::Receiver<Arc<Config>> {
+        self.0.config.subscribe()
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.0.report
+    }
+
+    /// Cancelled on SIGTERM or SIGINT. Work in hand is then finished, and none is begun.
+    pub fn shutdown(&self) -> &CancellationToken {
+        &self.0.shutdown
+    }
+
+    pub(crate) fn listen(&self) -> Option<SocketAddr> {
+        self.0.listen
+    }
+
+    pub(crate) fn replace_config(&self, config: Config) {
+        self.0.config.send_replace(Arc::new(config));
+    }
+}

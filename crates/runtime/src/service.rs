@@ -1,0 +1,49 @@
+use std::fmt;
+
+use heptad_config::{Config, Endpoint};
+
+/// The services that serve gRPC, in the order in which a message meets them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Service {
+    Ingest,
+    Store,
+    Router,
+    Scheduler,
+}
+
+impl Service {
+    pub const ALL: [Self; 4] = [Self::Ingest, Self::Store, Self::Router, Self::Scheduler];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ingest => "ingest",
+            Self::Store => "store",
+            Self::Router => "router",
+            Self::Scheduler => "scheduler",
+        }
+    }
+
+    pub(crate) fn default_port(self) -> u16 {
+        match self {
+            Self::Ingest => 8471,
+            Self::Store => 8472,
+            Self::Router => 8473,
+            Self::Scheduler => 8474,
+        }
+    }
+
+    pub(crate) fn endpoint(self, config: &Config) -> &Endpoint {
+        match self {
+            Self::Ingest => &config.services.ingest,
+            Self::Store => &config.services.store,
+            Self::Router => &config.services.router,
+            Self::Scheduler => &config.services.scheduler,
+        }
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
