@@ -15,6 +15,9 @@ pub fn time<S: Serializer>(micros: &i64, serializer: S) -> Result<S::Ok, S::Erro
     crate::time::timestamp(*micros).serialize(serializer)
 }
 
-pub fn name<E: TryFrom<i32> + Serialize, S: Serializer>(number: &i32, serializer: S) -> Result<S::Ok, S::Error> {
+pub fn name<E: TryFrom<i32> + Serialize, S: Serializer>(
+    number: &i32,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     E::try_from(*number).ok().serialize(serializer)
 }

@@ -47,7 +47,7 @@ pub(crate) fn announced(data_dir: &Path, service: Service) -> Vec<String> {
 }
 
 /// Turns "listen on every address" into one that can be dialled.
-pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
+fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }

@@ -69,7 +69,8 @@ pub async fn replicas(config: &Config, service: Service) -> Vec<Result<Connectio
 }
 
 pub async fn store(config: &Config) -> Result<StoreServiceClient<Connection>, ClientError> {
-    Ok(StoreServiceClient::new(connect(config, Service::Store).await?).max_decoding_message_size(MAX_GRPC_BYTES))
+    Ok(StoreServiceClient::new(connect(config, Service::Store).await?)
+        .max_decoding_message_size(MAX_GRPC_BYTES))
 }
 
 /// Asks each known replica for its status. The answer is never empty.
@@ -93,7 +94,7 @@ fn addresses_of(config: &Config, service: Service) -> Vec<String> {
     }
     let mut found = addresses::announced(&config.data_dir, service);
     if found.is_empty() {
-        found.extend(endpoint.listen.map(|listen| addresses::reachable(listen.into()).to_string()));
+        found.extend(endpoint.listen.as_ref().map(ToString::to_string));
     }
     found
 }

@@ -1,7 +1,6 @@
-use std::net::SocketAddr;
 use std::sync::Arc;
 
-use heptad_config::Config;
+use heptad_config::{Address, Config};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -25,7 +24,7 @@ struct Shared {
     service: Service,
     instance: String,
     servers: Servers,
-    listen: Option<SocketAddr>,
+    listen: Option<Address>,
     config: watch::Sender<Arc<Config>>,
     report: Report,
     shutdown: CancellationToken,
@@ -33,7 +32,7 @@ struct Shared {
 
 impl Process {
     /// `listen` overrides the configured gRPC address.
-    pub fn new(service: Service, config: Config, servers: Servers, listen: Option<SocketAddr>) -> Self {
+    pub fn new(service: Service, config: Config, servers: Servers, listen: Option<Address>) -> Self {
         Self(Arc::new(Shared {
             service,
             instance: format!("{:08x}", Uuid::new_v4().as_fields().0),
@@ -76,8 +75,8 @@ impl Process {
         &self.0.shutdown
     }
 
-    pub(crate) fn listen(&self) -> Option<SocketAddr> {
-        self.0.listen
+    pub(crate) fn listen(&self) -> Option<Address> {
+        self.0.listen.clone().or_else(|| self.service().endpoint(&self.config()).listen.clone())
     }
 
     pub(crate) fn replace_config(&self, config: Config) {

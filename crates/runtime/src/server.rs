@@ -31,7 +31,7 @@ const READINESS: &str = "ready";
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error("cannot listen for gRPC on {address}")]
-    Listen { address: SocketAddr, source: io::Error },
+    Listen { address: String, source: io::Error },
     #[error("cannot handle signals")]
     Signals(#[source] io::Error),
     #[error("cannot describe the gRPC services")]
@@ -77,7 +77,8 @@ impl Process {
             .add_service(StatusServiceServer::new(status));
         let server = Server::builder()
             .trace_fn(|request| {
-                let span = tracing::info_span!("grpc", otel.name = request.uri().path(), otel.kind = "server");
+                let span =
+                    tracing::info_span!("grpc", otel.name = request.uri().path(), otel.kind = "server");
                 let header = request.headers().get(Trace::HEADER).and_then(|value| value.to_str().ok());
                 Trace::continue_in(&span, [&Trace::from_header(header)]);
                 span
@@ -102,9 +103,10 @@ impl Process {
 
     /// When nobody chose an address and the default port is taken, as by another replica, any port does.
     async fn bind(&self) -> Result<(TcpListener, SocketAddr), ServeError> {
-        let chosen = self.listen().or(self.service().endpoint(&self.config()).listen.map(Into::into));
-        let address = chosen.unwrap_or((Ipv4Addr::LOCALHOST, self.service().default_port()).into());
-        let bound = match TcpListener::bind(address).await {
+        let chosen = self.listen().map(|address| address.to_string());
+        let address =
+            chosen.clone().unwrap_or_else(|| format!("127.0.0.1:{}", self.service().default_port()));
+        let bound = match TcpListener::bind(&address).await {
             Err(_) if chosen.is_none() => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await,
             bound => bound,
         };
@@ -151,7 +153,8 @@ where
     async fn status(&self, _: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         let backlog = tokio::time::timeout(BACKLOG_WITHIN, (self.backlog)()).await.ok().flatten();
         let report = self.process.report();
-        let waiting_for = report.waits().borrow().iter().map(|(what, why)| format!("{what}: {why}")).collect();
+        let waiting_for =
+            report.waits().borrow().iter().map(|(what, why)| format!("{what}: {why}")).collect();
         Ok(Response::new(StatusResponse {
             service: self.process.service().to_string(),
             instance: self.process.instance().to_owned(),

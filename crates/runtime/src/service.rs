@@ -1,6 +1,7 @@
 use std::fmt;
 
-use heptad_config::{Config, Endpoint};
+use heptad_config::Config;
+use heptad_config::services::Endpoint;
 
 /// The services that serve gRPC, in the order in which a message meets them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

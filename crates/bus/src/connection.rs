@@ -1,0 +1,199 @@
+//! Keeps the connection to NATS, and says what is wrong while there is none.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::jetstream::{self, Context};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr};
+use heptad_runtime::{Backoff, Causes, Process};
+use percent_encoding::percent_decode_str;
+use tokio::sync::{Notify, mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::Error;
+use crate::layout::Layout;
+
+const NATS: &str = "NATS";
+
+/// The private server is known to sync each write. A client cannot ask any other.
+const PRIVATE_SERVER: &str = "heptad-private";
+
+/// Allows for a synced write on a busy disk.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One process's connection. Clones are cheap.
+#[derive(Clone)]
+pub struct Bus(Arc<Shared>);
+
+struct Shared {
+    process: Process,
+    client: Client,
+    jetstream: Context,
+    session: watch::Sender<Option<Arc<Session>>>,
+    check_layout: Notify,
+}
+
+/// One unbroken stretch of connection.
+pub(crate) struct Session {
+    pub layout: Layout,
+    pub ended: CancellationToken,
+}
+
+impl Session {
+    /// Fails at once when the connection breaks, rather than at a timeout.
+    pub async fn run<T>(&self, operation: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        self.ended.run_until_cancelled(operation).await.unwrap_or(Err(Error::Unavailable))
+    }
+}
+
+impl Bus {
+    /// Returns within a second, connected or not. Until it is, operations fail with [`Error::Unavailable`].
+    pub async fn open(process: &Process) -> Result<Self, Error> {
+        let servers: Vec<ServerAddr> = (process.servers().nats_url.split(','))
+            .map(|url| url.trim().parse())
+            .collect::<Result<_, std::io::Error>>()
+            .map_err(|error| Error::Url(error.into()))?;
+        let (tell, events) = mpsc::unbounded_channel();
+        let client = credentials(&servers[0])
+            .name(format!("heptad {} {}", process.service(), process.instance()))
+            .retry_on_initial_connect()
+            .reconnect_delay_callback(|tries| {
+                Duration::from_millis(50) * tries.saturating_sub(1).min(10) as u32
+            })
+            .ping_interval(Duration::from_secs(5))
+            .request_timeout(Some(REQUEST_TIMEOUT))
+            .event_callback(move |event| {
+                let _ = tell.send(event);
+                async {}
+            })
+            .connect(&servers)
+            .await
+            .map_err(|error| Error::Url(error.into()))?;
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(REQUEST_TIMEOUT);
+        let bus = Self(Arc::new(Shared {
+            process: process.clone(),
+            client,
+            jetstream,
+            session: watch::Sender::new(None),
+            check_layout: Notify::new(),
+        }));
+
+        let hosts: Vec<String> =
+            servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();
+        tokio::spawn(bus.clone().supervise(events, hosts.join(", ")));
+        let _ = tokio::time::timeout(Duration::from_secs(1), bus.ready()).await;
+        Ok(bus)
+    }
+
+    /// Waits until NATS is connected and has the engine's streams.
+    pub async fn ready(&self) {
+        let _ = self.0.session.subscribe().wait_for(Option::is_some).await;
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.0.session.borrow().is_some()
+    }
+
+    pub fn process(&self) -> &Process {
+        &self.0.process
+    }
+
+    pub(crate) fn session(&self) -> Result<Arc<Session>, Error> {
+        self.0.session.borrow().clone().ok_or(Error::Unavailable)
+    }
+
+    pub(crate) fn client(&self) -> &Client {
+        &self.0.client
+    }
+
+    pub(crate) fn jetstream(&self) -> &Context {
+        &self.0.jetstream
+    }
+
+    /// Called after a failure that a deleted stream would explain.
+    pub(crate) fn check_layout(&self) {
+        self.0.check_layout.notify_one();
+    }
+
+    async fn supervise(self, mut events: mpsc::UnboundedReceiver<Event>, hosts: String) {
+        let report = self.process().report();
+        let broker = report.part("broker", &hosts);
+        let mut config = self.process().config_changes();
+        let mut backoff = Backoff::default();
+        let mut connected = false;
+        loop {
+            tokio::select! {
+                event = events.recv() => match event {
+                    Some(Event::Connected) => connected = true,
+                    Some(Event::Disconnected) => {
+                        connected = false;
+                        if let Some(session) = self.0.session.send_replace(None) {
+                            session.ended.cancel();
+                        }
+                        report.waiting_for(NATS, format_args!("{hosts}: the connection broke"));
+                    }
+                    Some(fault @ (Event::ClientError(_) | Event::ServerError(_))) if !connected => {
+                        report.waiting_for(NATS, format_args!("{hosts}: {fault}"));
+                    }
+                    Some(other) => {
+                        tracing::warn!("NATS: {other}");
+                        continue;
+                    }
+                    None => return,
+                },
+                () = self.0.check_layout.notified() => {}
+                _ = config.changed() => {}
+            }
+            if !connected {
+                continue;
+            }
+            match self.start_session().await {
+                Ok(detail) => {
+                    broker.set_detail(detail);
+                    report.has(NATS);
+                    backoff.reset();
+                }
+                Err(reason) => {
+                    report.waiting_for(NATS, format_args!("{hosts}: {reason}"));
+                    backoff.wait().await;
+                    self.check_layout();
+                }
+            }
+        }
+    }
+
+    /// Describes the server, or says why it will not do.
+    async fn start_session(&self) -> Result<String, String> {
+        let server = self.client().server_info();
+        if !self.client().is_server_compatible(2, 10, 0) {
+            return Err(format!(
+                "version {} cannot sync each write; 2.10 or later is needed",
+                server.version
+            ));
+        }
+        if !server.jetstream {
+            return Err("JetStream is not enabled".to_owned());
+        }
+        let layout = Layout::ensure(self.jetstream(), &self.process().config().broker).await;
+        let layout = layout.map_err(|error| Causes(&error).to_string())?;
+        if !self.is_ready() {
+            self.0.session.send_replace(Some(Arc::new(Session { layout, ended: CancellationToken::new() })));
+        }
+        let sync = match server.server_name.as_str() {
+            PRIVATE_SERVER => "syncs each write",
+            _ => "fsync unverified: it must run with `sync_interval: always`",
+        };
+        Ok(format!("NATS {}, {sync}", server.version))
+    }
+}
+
+/// The client library reads no credentials from a URL. A user with no password is a token.
+fn credentials(server: &ServerAddr) -> ConnectOptions {
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    match (server.username().map(decode), server.password().map(decode)) {
+        (Some(user), Some(password)) => ConnectOptions::with_user_and_password(user, password),
+        (Some(token), None) => ConnectOptions::with_token(token),
+        (None, _) => ConnectOptions::new(),
+    }
+}

@@ -1,0 +1,31 @@
+use crate::Stream;
+
+type Source = Box<dyn std::error::Error + Send + Sync>;
+
+/// Every failure but [`Error::Url`] may pass. After a failed write, it is unknown whether it took effect.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`nats_url` is not valid")]
+    Url(#[source] Source),
+    #[error("NATS is not connected")]
+    Unavailable,
+    #[error("the {0} stream is full; it drains as its reader works, or raise `broker.max_bytes`")]
+    Full(Stream),
+    #[error("another process changed {0} first")]
+    Conflict(String),
+    #[error("reading was interrupted, and starts again")]
+    Interrupted,
+    #[error("NATS failed to {operation}")]
+    Nats { operation: &'static str, source: Source },
+}
+
+pub(crate) trait Doing<T> {
+    /// Names the operation, as in "NATS failed to …".
+    fn doing(self, operation: &'static str) -> Result<T, Error>;
+}
+
+impl<T, E: Into<Source>> Doing<T> for Result<T, E> {
+    fn doing(self, operation: &'static str) -> Result<T, Error> {
+        self.map_err(|source| Error::Nats { operation, source: source.into() })
+    }
+}

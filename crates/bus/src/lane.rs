@@ -1,0 +1,98 @@
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::{Bus, Error, Stream, Unit, name};
+
+/// Messages that keep their order: those of one source, or of one of its shards.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Lane {
+    source: String,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Kind {
+    Whole,
+    Shard { index: u32, count: u32 },
+    Resends,
+}
+
+impl Lane {
+    /// Shard `index`, from 0, of a source that has `count` lanes.
+    pub fn new(source: &str, index: u32, count: u32) -> Self {
+        let kind = if count > 1 { Kind::Shard { index, count } } else { Kind::Whole };
+        Self { source: source.to_owned(), kind }
+    }
+
+    /// Where a source's resent and replayed messages get a numbering of their own.
+    pub fn resends(source: &str) -> Self {
+        Self { source: source.to_owned(), kind: Kind::Resends }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The inverse of [`Unit::key`].
+    pub fn from_key(key: &str) -> Option<Self> {
+        let (source, kind) = match key.split('/').collect::<Vec<_>>()[..] {
+            [source] => (source, Kind::Whole),
+            [source, "resends"] => (source, Kind::Resends),
+            [source, index, count] => {
+                (source, Kind::Shard { index: index.parse().ok()?, count: count.parse().ok()? })
+            }
+            _ => return None,
+        };
+        Some(Self { source: name::decode(source), kind })
+    }
+}
+
+impl Unit for Lane {
+    fn kind(&self) -> &'static str {
+        "lane"
+    }
+
+    fn key(&self) -> String {
+        let source = name::encode(&self.source);
+        match self.kind {
+            Kind::Whole => source,
+            Kind::Shard { index, count } => format!("{source}/{index}/{count}"),
+            Kind::Resends => format!("{source}/resends"),
+        }
+    }
+}
+
+impl fmt::Display for Lane {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            Kind::Whole => write!(formatter, "{}", self.source),
+            Kind::Shard { index, count } => write!(formatter, "{} ({} of {count})", self.source, index + 1),
+            Kind::Resends => write!(formatter, "{} (resends)", self.source),
+        }
+    }
+}
+
+impl Bus {
+    /// The configured lanes, and any other that has entries in `stream`, which is RECEIVED or STORED.
+    pub async fn lanes(&self, stream: Stream) -> Result<BTreeSet<Lane>, Error> {
+        let waiting = self.occupied(stream).await?;
+        let config = self.process().config();
+        let configured = config.sources.iter().flat_map(|(name, source)| {
+            let count = source.lane_count();
+            (0..count).map(move |index| Lane::new(name, index, count))
+        });
+        Ok(waiting.iter().filter_map(|key| Lane::from_key(key)).chain(configured).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lane_is_known_by_its_key() {
+        for lane in [Lane::new("a/resends", 0, 1), Lane::new("a", 7, 8), Lane::resends("a")] {
+            assert_eq!(Lane::from_key(&lane.key()), Some(lane));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Removes settled entries from their stream, off the path that messages take.
+
+use std::time::Duration;
+
+use async_nats::jetstream::response::Response;
+use async_nats::jetstream::stream::LastRawMessageErrorKind;
+use serde::de::IgnoredAny;
+use tokio::sync::mpsc;
+
+use crate::Error;
+use crate::consumer::Consumer;
+use crate::error::Doing;
+
+/// Each removal is a synced write, so a trickle of entries shares them.
+const GATHER: Duration = Duration::from_millis(50);
+
+pub(crate) struct Spent {
+    pub sequence: u64,
+    pub object: Option<String>,
+}
+
+pub(crate) async fn trim_settled(
+    consumer: &Consumer,
+    mut settled: mpsc::UnboundedReceiver<Spent>,
+) -> Result<(), Error> {
+    while let Some(first) = settled.recv().await {
+        tokio::time::sleep(GATHER).await;
+        let spent: Vec<Spent> =
+            std::iter::once(first).chain(std::iter::from_fn(|| settled.try_recv().ok())).collect();
+        consumer.session.run(trim(consumer, &spent)).await?;
+    }
+    Ok(())
+}
+
+async fn trim(consumer: &Consumer, spent: &[Spent]) -> Result<(), Error> {
+    let place = consumer.place();
+    let first_in_stream = place.entries.get_info().await.doing("describe a stream")?.state.first_sequence;
+    // In a stream that was made anew or restored, these numbers would name other entries.
+    consumer.delivered().await?;
+
+    // A purge takes a whole run at once. It must stop short of the run's last entry: NATS 2.10 turns
+    // a purge past a stream's end into a full one, which would take a concurrent publish with it.
+    let run = spent.iter().zip(first_in_stream..).take_while(|(entry, next)| entry.sequence == *next).count();
+    let rest = &spent[run.saturating_sub(1)..];
+    if run > 1 {
+        place.entries.purge().sequence(rest[0].sequence).await.doing("remove settled entries")?;
+    }
+    for entry in rest {
+        remove(consumer, entry.sequence).await?;
+    }
+    for name in spent.iter().filter_map(|entry| entry.object.as_deref()) {
+        // The sweep takes whatever is left here.
+        let _ = place.remove_object(name).await;
+    }
+    Ok(())
+}
+
+/// The client library's own call would first overwrite the entry with random bytes.
+async fn remove(consumer: &Consumer, sequence: u64) -> Result<(), Error> {
+    let request = serde_json::json!({ "seq": sequence, "no_erase": true });
+    let subject = format!("STREAM.MSG.DELETE.{}", consumer.stream);
+    let answer =
+        consumer.bus().jetstream().request(subject, &request).await.doing("remove a settled entry")?;
+    match answer {
+        Response::<IgnoredAny>::Ok(_) => Ok(()),
+        Response::Err { error } => match consumer.place().entries.get_raw_message(sequence).await {
+            // Another reader was first.
+            Err(absent) if absent.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(()),
+            _ => Err(error).doing("remove a settled entry"),
+        },
+    }
+}
