@@ -22,7 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .bytes(".")
         .btree_map(".")
         .type_attribute(".", "#[derive(serde::Serialize)] #[serde(rename_all = \"snake_case\")]")
-        .type_attribute(".heptad.v1.Place", "#[derive(PartialOrd, Ord)]");
+        .type_attribute(".heptad.v1.Place", "#[derive(PartialOrd, Ord)]")
+        .type_attribute(".heptad.v1.CopyPosition", "#[derive(PartialOrd, Ord)]");
     for message in compiler.descriptor_pool().all_messages().filter(|message| !message.is_map_entry()) {
         for field in message.fields() {
             if let Some(writer) = json_writer(&field) {

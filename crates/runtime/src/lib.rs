@@ -6,6 +6,7 @@ mod addresses;
 mod causes;
 pub mod client;
 mod failpoint;
+pub mod fair;
 mod process;
 mod reload;
 mod report;
