@@ -1,1 +1,166 @@
-//! MLLP framing.
+//! MLLP framing: `VT content FS CR`. It knows only bytes.
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use tokio_util::codec::{Decoder, Encoder};
+
+const START: u8 = 0x0B;
+const END: u8 = 0x1C;
+const CR: u8 = b'\r';
+
+/// How much of a frame that is too large comes back in the error.
+const OVERSIZE_KEPT: usize = 4096;
+
+/// Reads frames of a bounded size, and writes any.
+///
+/// Bytes between frames are skipped. Inside a frame, only `FS CR` ends it: a lone FS or VT is content.
+#[derive(Debug, Clone)]
+pub struct Codec {
+    max_content: usize,
+    /// Inside a frame, how much of its content is known not to hold the end.
+    searched: Option<usize>,
+    skipped: u64,
+}
+
+#[derive(thiserror::Error)]
+pub enum Error {
+    /// `start` is the frame's beginning, enough to answer it.
+    #[error("a frame is larger than {limit} bytes")]
+    TooLarge { limit: usize, start: Bytes },
+    #[error("the connection closed in the middle of a frame")]
+    Unfinished,
+    #[error("the content holds the bytes that end a frame (0x1C 0x0D)")]
+    HoldsFrameEnd,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// Leaves out a frame's content, which is patient data.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+impl Codec {
+    pub fn new(max_content: usize) -> Self {
+        Self { max_content, searched: None, skipped: 0 }
+    }
+
+    /// Whether a frame has begun and not yet ended.
+    pub fn in_frame(&self) -> bool {
+        self.searched.is_some()
+    }
+
+    /// How many bytes other than blanks and NULs were skipped since the last frame began.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    /// Skips to just after the next start byte, if there is one.
+    fn open_frame(&mut self, buffer: &mut BytesMut) {
+        let start = memchr::memchr(START, buffer);
+        let outside = &buffer[..start.unwrap_or(buffer.len())];
+        self.skipped +=
+            outside.iter().filter(|byte| **byte != 0 && !byte.is_ascii_whitespace()).count() as u64;
+        buffer.advance(start.map_or(buffer.len(), |start| start + 1));
+        if start.is_some() {
+            (self.searched, self.skipped) = (Some(0), 0);
+        }
+    }
+}
+
+fn find_end(bytes: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(END, bytes).find(|at| bytes.get(at + 1) == Some(&CR))
+}
+
+impl Decoder for Codec {
+    type Item = Bytes;
+    type Error = Error;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> Result<Option<Bytes>, Error> {
+        if !self.in_frame() {
+            self.open_frame(buffer);
+        }
+        let Some(searched) = self.searched else { return Ok(None) };
+        let end = find_end(&buffer[searched..]).map(|at| searched + at);
+        let length = end.unwrap_or(buffer.len() - usize::from(buffer.last() == Some(&END)));
+        if length > self.max_content {
+            let start = Bytes::copy_from_slice(&buffer[..self.max_content.min(OVERSIZE_KEPT)]);
+            return Err(Error::TooLarge { limit: self.max_content, start });
+        }
+        if end.is_none() {
+            self.searched = Some(length);
+            return Ok(None);
+        }
+        self.searched = None;
+        let content = buffer.split_to(length).freeze();
+        buffer.advance(2);
+        Ok(Some(content))
+    }
+
+    fn decode_eof(&mut self, buffer: &mut BytesMut) -> Result<Option<Bytes>, Error> {
+        match self.decode(buffer)? {
+            None if self.in_frame() => Err(Error::Unfinished),
+            frame => Ok(frame),
+        }
+    }
+}
+
+impl<Content: AsRef<[u8]>> Encoder<Content> for Codec {
+    type Error = Error;
+
+    fn encode(&mut self, content: Content, buffer: &mut BytesMut) -> Result<(), Error> {
+        let content = content.as_ref();
+        if find_end(content).is_some() {
+            return Err(Error::HoldsFrameEnd);
+        }
+        buffer.reserve(content.len() + 3);
+        buffer.put_u8(START);
+        buffer.put_slice(content);
+        buffer.put_slice(&[END, CR]);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frames(stream: &[u8], chunk: usize, limit: usize) -> Result<Vec<Bytes>, Error> {
+        let (mut codec, mut buffer, mut frames) = (Codec::new(limit), BytesMut::new(), Vec::new());
+        for chunk in stream.chunks(chunk) {
+            buffer.extend_from_slice(chunk);
+            while let Some(frame) = codec.decode(&mut buffer)? {
+                frames.push(frame);
+            }
+        }
+        frames.extend(codec.decode_eof(&mut buffer)?);
+        Ok(frames)
+    }
+
+    #[test]
+    fn frames_may_be_split_anywhere_and_padded() {
+        let stream = b"junk\x0Bone\x1C\r\0\n\x0B\x1C\r\x0Bt\x1Cw\x0Bo\x1C\x1C\r\n";
+        for chunk in 1..=stream.len() {
+            assert_eq!(frames(stream, chunk, 6).unwrap(), [&b"one"[..], b"", b"t\x1Cw\x0Bo\x1C"]);
+        }
+    }
+
+    #[test]
+    fn a_frame_past_the_limit_is_refused_before_it_ends() {
+        assert!(matches!(frames(b"\x0B12345", 1, 4), Err(Error::TooLarge { start, .. }) if start == "1234"));
+    }
+
+    #[test]
+    fn half_a_frame_is_no_frame() {
+        assert!(matches!(frames(b"\x0Bone\x1C", 1, 9), Err(Error::Unfinished)));
+    }
+
+    #[test]
+    fn content_cannot_end_its_own_frame() {
+        let (mut codec, mut buffer) = (Codec::new(9), BytesMut::new());
+        assert!(matches!(codec.encode(b"a\x1C\rb", &mut buffer), Err(Error::HoldsFrameEnd)));
+        codec.encode(b"a", &mut buffer).unwrap();
+        assert_eq!(buffer, &b"\x0Ba\x1C\r"[..]);
+    }
+}

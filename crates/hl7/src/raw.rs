@@ -1,0 +1,116 @@
+//! One message's bytes: finding their character set, and checking that they can be read.
+
+use std::borrow::Cow;
+
+use crate::charset::is_plain_ascii;
+use crate::{Charset, DecodeError, HeaderError, Message, SegmentName, UnknownCharset};
+
+/// A source's settings for reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// Overrides MSH-18, and yields to a byte order mark.
+    pub charset: Option<Charset>,
+    pub max_bytes: usize,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self { charset: None, max_bytes: 64 << 20 }
+    }
+}
+
+/// A message that is known to decode and parse: the sender's bytes with CR after each segment, and
+/// without blank lines, a byte order mark or framing. UTF-16 has become UTF-8.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RawMessage {
+    pub bytes: Vec<u8>,
+    pub charset: Charset,
+}
+
+/// What should have been a message, and why it is not.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unreadable {
+    /// All of it, except after [`ReadError::TooLarge`]: then only its start.
+    pub bytes: Vec<u8>,
+    pub error: ReadError,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Header(#[from] HeaderError),
+    #[error("{0}; set `charset` on the source to the character set that the sender uses")]
+    Bytes(DecodeError),
+    #[error("MSH-18 names an {0}; set `charset` on the source to the one that the sender uses")]
+    Charset(UnknownCharset),
+    #[error("the message is larger than the source's `max_message_size` of {0} bytes")]
+    TooLarge(usize),
+    #[error("the message has more than {} segments", RawMessage::MAX_SEGMENTS)]
+    TooManySegments,
+    #[error("another message's MSH starts in the middle of segment {0}; a line end is missing before it")]
+    RunTogether(usize),
+}
+
+/// What a byte order mark says about a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mark {
+    None,
+    /// It is UTF-8.
+    Own,
+    /// It is UTF-8, unless it comes from another file that was joined to the marked one.
+    Earlier,
+}
+
+impl RawMessage {
+    pub const MAX_SEGMENTS: usize = 1_000_000;
+
+    pub fn text(&self) -> Cow<'_, str> {
+        self.charset.decode_lossy(&self.bytes)
+    }
+
+    /// Checks bytes whose line ends are normal already.
+    pub(crate) fn read(bytes: Vec<u8>, mark: Mark, options: &ReadOptions) -> Result<Self, Unreadable> {
+        match charset_of(&bytes, mark, options).and_then(|charset| check(&bytes, charset).map(|()| charset)) {
+            Ok(charset) => Ok(Self { bytes, charset }),
+            Err(error) => Err(Unreadable { bytes, error }),
+        }
+    }
+}
+
+fn charset_of(bytes: &[u8], mark: Mark, options: &ReadOptions) -> Result<Charset, ReadError> {
+    if mark == Mark::Own
+        || (mark == Mark::Earlier && Charset::UTF_8.decode(bytes).is_ok() && !bytes.contains(&0x1B))
+    {
+        return Ok(Charset::UTF_8);
+    }
+    match options.charset.map_or_else(|| Charset::declared_by(bytes), Ok) {
+        Err(_) if is_plain_ascii(bytes) => Ok(Charset::UTF_8),
+        declared => declared.map_err(ReadError::Charset),
+    }
+}
+
+fn check(bytes: &[u8], charset: Charset) -> Result<(), ReadError> {
+    if memchr::memchr_iter(b'\r', bytes).count() > RawMessage::MAX_SEGMENTS {
+        return Err(ReadError::TooManySegments);
+    }
+    let text = charset.decode(bytes).map_err(ReadError::Bytes)?;
+    let message = Message::parse(&text)?;
+    run_together(&message).map_or(Ok(()), |position| Err(ReadError::RunTogether(position)))
+}
+
+/// The position of a segment that holds a second whole header, as when a file without a last line end was
+/// joined to another. Read as one message, it would put one patient's results under another's name.
+fn run_together(message: &Message<'_>) -> Option<usize> {
+    let header = message.header();
+    let opening = &header.raw()[..3 + header.field(1).raw().len() + header.field(2).raw().len()];
+    if !message.as_str()[3..].contains(opening) {
+        return None;
+    }
+    let is_whole =
+        |line: &str| Message::parse(line).is_ok_and(|inner| inner.header().field(12).raw().starts_with("2."));
+    (1..).zip(message.segments()).find_map(|(position, segment)| {
+        let inner = segment.raw()[3..].find(opening).map(|at| &segment.raw()[3 + at..]);
+        (inner.is_some_and(is_whole) || (position > 1 && segment.name() == SegmentName::MSH))
+            .then_some(position)
+    })
+}

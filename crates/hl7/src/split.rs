@@ -1,0 +1,246 @@
+//! Cuts a stream of bytes into messages, in one pass and in the memory of one message.
+
+mod envelope;
+mod marker;
+mod transcode;
+
+use std::collections::VecDeque;
+
+use self::envelope::Envelope;
+use self::marker::Marker;
+use self::transcode::Transcoder;
+use crate::raw::Mark;
+use crate::{RawMessage, ReadError, ReadOptions, Unreadable, lines};
+
+/// What a file holds, in its order. The same bytes give the same pieces, however they were chunked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Piece {
+    Message(RawMessage),
+    Unreadable(Unreadable),
+    Warning(Warning),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Warning {
+    #[error("BTS-1 counts {declared} messages, but the batch holds {found}")]
+    MessageCount { declared: u64, found: u64 },
+    #[error("FTS-1 counts {declared} batches, but the file holds {found}")]
+    BatchCount { declared: u64, found: u64 },
+    #[error("skipped {0} line(s) of text outside any message")]
+    Text(usize),
+}
+
+/// All the pieces of a file or frame that is in memory.
+pub fn split(bytes: &[u8], options: ReadOptions) -> Vec<Piece> {
+    let mut splitter = Splitter::new(options);
+    splitter.push(bytes);
+    splitter.finish();
+    splitter.pieces.into()
+}
+
+/// Takes a file chunk by chunk: [`push`](Self::push) one, [`pop`](Self::pop) the pieces that it
+/// completed, and after the last one [`finish`](Self::finish) and pop the rest.
+pub struct Splitter {
+    options: ReadOptions,
+    transcoder: Transcoder,
+    buffer: Vec<u8>,
+    /// Where the open region starts in the buffer, and how far that has been looked at.
+    start: usize,
+    scanned: usize,
+    region: Region,
+    edge: Edge,
+    mark: Mark,
+    envelope: Envelope,
+    pieces: VecDeque<Piece>,
+}
+
+/// A message, or what lies between two.
+#[derive(Default)]
+struct Region {
+    /// A message's field separator; `None` between messages.
+    separator: Option<u8>,
+    past_first_line: bool,
+    lf_ends_segments: bool,
+    /// The start of a region that outgrew the limit. The rest is dropped as it comes.
+    oversize: Option<Vec<u8>>,
+}
+
+/// What came last, padding aside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Edge {
+    Text,
+    /// A break that may be data, so only an unmistakable header or trailer counts after it.
+    Soft,
+    SegmentEnd,
+}
+
+const BOM: &[u8] = b"\xEF\xBB\xBF";
+const FRAME_START: u8 = 0x0B;
+const FRAME_END: u8 = 0x1C;
+/// Every decision is made on at most this many bytes.
+const LOOKAHEAD: usize = 40;
+/// How much is kept of a message that is too large.
+const OVERSIZE_KEPT: usize = 4096;
+/// Room for line ends, padding and blank lines, which do not count toward a message's size.
+const SLACK: usize = 4096;
+
+impl Splitter {
+    pub fn new(options: ReadOptions) -> Self {
+        Self {
+            options,
+            transcoder: Transcoder::new(options.charset),
+            buffer: Vec::new(),
+            start: 0,
+            scanned: 0,
+            region: Region::default(),
+            edge: Edge::SegmentEnd,
+            mark: Mark::None,
+            envelope: Envelope::default(),
+            pieces: VecDeque::new(),
+        }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        self.transcoder.append(chunk, false, &mut self.buffer);
+        self.scan(self.buffer.len().saturating_sub(LOOKAHEAD));
+        self.drop_oversize();
+        self.buffer.drain(..self.start);
+        self.scanned -= std::mem::take(&mut self.start);
+    }
+
+    /// Ends the input, and with it the last message.
+    pub fn finish(&mut self) {
+        self.transcoder.append(&[], true, &mut self.buffer);
+        self.scan(self.buffer.len());
+        self.cut(0);
+    }
+
+    pub fn pop(&mut self) -> Option<Piece> {
+        self.pieces.pop_front()
+    }
+
+    fn scan(&mut self, until: usize) {
+        while self.scanned < until {
+            let ahead = &self.buffer[self.scanned..self.buffer.len().min(self.scanned + LOOKAHEAD)];
+            match ahead {
+                [b'\r', rest @ ..] => {
+                    self.region.lf_ends_segments |= rest.starts_with(b"\n");
+                    self.pass_break(Edge::SegmentEnd);
+                }
+                [b'\n', ..] => {
+                    self.region.lf_ends_segments |=
+                        !self.region.past_first_line || self.region.separator.is_none();
+                    self.pass_break(if self.region.lf_ends_segments { Edge::SegmentEnd } else { Edge::Soft });
+                }
+                [FRAME_START, ..] => {
+                    self.edge = self.edge.max(Edge::Soft);
+                    self.scanned += 1;
+                }
+                [FRAME_END, rest @ ..] if self.edge == Edge::SegmentEnd || marker::ends_frame(rest) => {
+                    self.cut(1)
+                }
+                _ if ahead.strip_prefix(BOM).is_some_and(|rest| self.starts_file(rest)) => {
+                    self.cut(BOM.len());
+                    self.mark = Mark::Own;
+                }
+                [byte, ..] if self.edge != Edge::Text && lines::is_padding(*byte) => self.scanned += 1,
+                _ => {
+                    if self.edge != Edge::Text {
+                        self.start_line(self.marker(ahead, self.edge));
+                    }
+                    let rest = &self.buffer[self.scanned + 1..until];
+                    self.scanned += 1 + next_break(rest);
+                }
+            }
+        }
+    }
+
+    fn pass_break(&mut self, edge: Edge) {
+        self.region.past_first_line = true;
+        self.edge = self.edge.max(edge);
+        self.scanned += 1;
+    }
+
+    fn marker(&self, line: &[u8], edge: Edge) -> Option<Marker> {
+        let separator = self.region.separator.unwrap_or(b'|');
+        marker::of(line, separator, edge == Edge::SegmentEnd, self.envelope.is_open())
+    }
+
+    /// Whether a byte order mark before `rest` starts a file, and is not a character of a value.
+    fn starts_file(&self, rest: &[u8]) -> bool {
+        self.region.separator.is_none()
+            || self.marker(rest, self.edge).is_some()
+            || (self.edge == Edge::SegmentEnd && !marker::looks_like_segment(rest))
+    }
+
+    fn start_line(&mut self, marker: Option<Marker>) {
+        match marker {
+            Some(Marker::Message { separator }) => {
+                self.cut(0);
+                self.region.separator = Some(separator);
+            }
+            Some(Marker::Envelope) => self.cut(0),
+            None => {}
+        }
+        self.edge = Edge::Text;
+    }
+
+    /// The most that a region may hold before its line ends are made normal.
+    fn max_region(&self) -> usize {
+        self.options.max_bytes.saturating_add(self.options.max_bytes / 8).saturating_add(SLACK)
+    }
+
+    fn drop_oversize(&mut self) {
+        if self.region.oversize.is_some() || self.scanned - self.start > self.max_region() {
+            let open = &self.buffer[self.start..];
+            self.region.oversize.get_or_insert_with(|| open[..OVERSIZE_KEPT].to_vec());
+            self.start = self.scanned;
+        }
+    }
+
+    /// Ends the open region where the scan stands, and opens the next one `skip` bytes on.
+    fn cut(&mut self, skip: usize) {
+        self.drop_oversize();
+        let region = std::mem::take(&mut self.region);
+        let bytes = &self.buffer[self.start..self.scanned];
+        if let Some(start) = region.oversize {
+            self.pieces.push_back(self.too_large(start));
+        } else if region.separator.is_some() {
+            self.pieces.push_back(self.read(lines::normalise(bytes)));
+        } else {
+            self.envelope.read(bytes, &mut self.pieces);
+        }
+        if region.separator.is_some() {
+            self.envelope.count_message();
+            if self.mark == Mark::Own {
+                self.mark = Mark::Earlier;
+            }
+        }
+        self.scanned += skip;
+        self.start = self.scanned;
+        self.edge = Edge::SegmentEnd;
+    }
+
+    fn read(&self, bytes: Vec<u8>) -> Piece {
+        if bytes.len() > self.options.max_bytes {
+            return self.too_large(bytes[..bytes.len().min(OVERSIZE_KEPT)].to_vec());
+        }
+        let mark = if self.transcoder.is_transcoding() { Mark::Own } else { self.mark };
+        RawMessage::read(bytes, mark, &self.options).map_or_else(Piece::Unreadable, Piece::Message)
+    }
+
+    fn too_large(&self, start: Vec<u8>) -> Piece {
+        Piece::Unreadable(Unreadable { bytes: start, error: ReadError::TooLarge(self.options.max_bytes) })
+    }
+}
+
+/// How many bytes come before the next one that may end a line or a message.
+fn next_break(bytes: &[u8]) -> usize {
+    // Searching in windows keeps the pass linear when one kind of break is rare and the other is not.
+    let window = &bytes[..bytes.len().min(512)];
+    let line = &window[..memchr::memchr2(b'\r', b'\n', window).unwrap_or(window.len())];
+    memchr::memchr3(FRAME_START, FRAME_END, BOM[0], line).unwrap_or(line.len())
+}
+
+#[cfg(test)]
+mod tests;
