@@ -55,6 +55,7 @@ pub struct Config {
     pub links: BTreeMap<String, links::Link>,
     /// Priorities, by queue name.
     pub queues: BTreeMap<queues::QueueName, queues::Queue>,
+    pub scheduler: links::Scheduler,
 }
 
 impl Config {

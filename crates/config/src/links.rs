@@ -1,10 +1,22 @@
 //! The `links` section.
 
+mod answers;
+mod folder;
+mod mllp;
+mod pace;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::answers::{Action, OnAck};
+pub use self::folder::{FolderLink, LineEnd};
+pub use self::mllp::{AwaitedAck, MllpLink};
+pub use self::pace::{Hours, RateLimit};
 use crate::values::present;
-use crate::{Address, Config, Findings, LocalPath, TimeSpan};
+use crate::{Config, Findings, TimeSpan};
+
+const MAX_REPEATS: u32 = 16;
+const MAX_CONNECTIONS: u32 = 64;
 
 /// A receiver of messages. It has one of `mllp` and `folder`.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -18,6 +30,16 @@ pub struct Link {
     pub retry_max: TimeSpan,
     /// The most messages of a queue that go out again after a crash, from 1 to 16. Default: 16.
     pub max_repeats: u32,
+    /// What each negative ACK leads to.
+    pub on_ack: OnAck,
+    /// A message that is refused this many times with `retry` is parked. Default: 8.
+    pub max_tries: u32,
+    /// This many parked in a row hold the queue; 0 means never. Default: 5.
+    pub hold_after: u32,
+    /// The most messages to send, such as `50/s` or `600/m`.
+    pub rate_limit: Option<RateLimit>,
+    /// When the link may send. Default: always.
+    pub hours: Option<Hours>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +53,14 @@ impl Link {
         self.transports().next().expect("a checked link has a transport")
     }
 
+    /// How many messages may be on their way at once.
+    pub fn connections(&self) -> u32 {
+        match self.transport() {
+            Transport::Mllp(mllp) => mllp.connections,
+            Transport::Folder(_) => 1,
+        }
+    }
+
     fn transports(&self) -> impl Iterator<Item = Transport<'_>> {
         self.mllp.iter().map(Transport::Mllp).chain(self.folder.iter().map(Transport::Folder))
     }
@@ -38,58 +68,79 @@ impl Link {
 
 impl Default for Link {
     fn default() -> Self {
-        Self { mllp: None, folder: None, retry_max: TimeSpan::from_secs(30), max_repeats: 16 }
+        Self {
+            mllp: None,
+            folder: None,
+            retry_max: TimeSpan::from_secs(30),
+            max_repeats: MAX_REPEATS,
+            on_ack: OnAck::default(),
+            max_tries: 8,
+            hold_after: 5,
+            rate_limit: None,
+            hours: None,
+        }
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct MllpLink {
-    pub address: Address,
-    /// Default: 1.
-    #[serde(default = "default_connections")]
-    pub connections: u32,
-    /// Default: 30s.
-    #[serde(default = "default_ack_timeout")]
-    pub ack_timeout: TimeSpan,
+/// The `scheduler` section: what holds for all links.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scheduler {
+    /// The most sends that one replica has under way, over all its links. Default: no limit.
+    pub senders: Option<usize>,
 }
 
-fn default_connections() -> u32 {
+fn one() -> u32 {
     1
 }
 
-fn default_ack_timeout() -> TimeSpan {
+fn thirty_seconds() -> TimeSpan {
     TimeSpan::from_secs(30)
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FolderLink {
-    pub path: LocalPath,
-    /// Three letters or digits. Default: hl7.
-    #[serde(default = "default_extension")]
-    pub extension: String,
+/// Reports on the keys of one link.
+struct Checker<'a> {
+    link: &'a str,
+    findings: &'a mut Findings,
 }
 
-fn default_extension() -> String {
-    "hl7".to_owned()
+impl Checker<'_> {
+    /// `rule` goes on from the key's name, as in "is at least 1".
+    fn require(&mut self, holds: bool, keys: &[&str], rule: &str) {
+        if !holds {
+            let key = keys.last().copied().unwrap_or(self.link);
+            self.findings.fault(&[&["links", self.link], keys].concat(), format!("`{key}` {rule}"));
+        }
+    }
+
+    fn connections(&mut self, transport: &str, count: u32) {
+        let rule = format!("is from 1 to {MAX_CONNECTIONS}");
+        self.require((1..=MAX_CONNECTIONS).contains(&count), &[transport, "connections"], &rule);
+    }
+
+    fn time(&mut self, keys: &[&str], time: TimeSpan) {
+        self.require(!time.0.is_zero(), keys, "is longer than 0");
+    }
 }
 
 pub(crate) fn check(config: &Config, findings: &mut Findings) {
+    if config.scheduler.senders == Some(0) {
+        findings.fault(&["scheduler", "senders"], "`senders` is at least 1");
+    }
     for (name, link) in &config.links {
         if link.transports().count() != 1 {
             findings.fault(&["links", name], "a link has exactly one of `mllp` and `folder`");
         }
-        if !(1..=16).contains(&link.max_repeats) {
-            findings.fault(&["links", name, "max_repeats"], "`max_repeats` is from 1 to 16");
-        }
-        if link.mllp.as_ref().is_some_and(|mllp| mllp.connections == 0) {
-            findings.fault(&["links", name, "mllp", "connections"], "`connections` is at least 1");
-        }
-        if let Some(FolderLink { extension, .. }) = &link.folder
-            && !(extension.len() == 3 && extension.chars().all(|c| c.is_ascii_alphanumeric()))
-        {
-            findings.fault(&["links", name, "folder", "extension"], "`extension` is 3 letters or digits");
+        let mut checker = Checker { link: name, findings };
+        checker.require(!name.is_empty(), &[], "is no name for a link");
+        checker.require((1..=MAX_REPEATS).contains(&link.max_repeats), &["max_repeats"], "is from 1 to 16");
+        checker.require(link.max_tries > 0, &["max_tries"], "is at least 1");
+        checker.time(&["retry_max"], link.retry_max);
+        for transport in link.transports() {
+            match transport {
+                Transport::Mllp(mllp) => mllp.check(&mut checker),
+                Transport::Folder(folder) => folder.check(&mut checker),
+            }
         }
     }
 }

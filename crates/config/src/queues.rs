@@ -1,5 +1,6 @@
 //! The `queues` section.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -17,6 +18,16 @@ pub struct Queue {
     pub links: BTreeMap<String, Option<Priority>>,
 }
 
+impl Config {
+    /// The priority that the file gives a queue on one link.
+    pub fn queue_priority(&self, link: &str, queue: &str) -> Priority {
+        let queue = self.queues.get(queue);
+        queue
+            .and_then(|queue| queue.links.get(link).copied().flatten().or(queue.priority))
+            .unwrap_or_default()
+    }
+}
+
 /// From 3 to 20 characters, not starting with punctuation.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -24,6 +35,12 @@ pub struct QueueName(String);
 
 impl QueueName {
     pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for QueueName {
+    fn borrow(&self) -> &str {
         &self.0
     }
 }

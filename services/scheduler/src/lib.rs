@@ -1,1 +1,38 @@
 //! Delivers queues to their links.
+//!
+//! Each link has one owner, which runs a [`dispatch`] loop: it reads every queue into a [`lineup`], gives
+//! the link's [`transport`] to the queue whose turn it is, and has the [`record`] of what happened written.
+//! Operators reach any replica through the [`api`], which meets the owners in the broker's shared state.
+
+mod activity;
+mod api;
+mod dispatch;
+mod lineup;
+mod ownership;
+mod queue;
+mod record;
+mod transport;
+
+use heptad_bus::{Bus, Stream};
+use heptad_proto::v1::scheduler_service_server::SchedulerServiceServer;
+use heptad_runtime::{Process, ServeError};
+use tonic::service::Routes;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Bus(#[from] heptad_bus::Error),
+    #[error(transparent)]
+    Serve(#[from] ServeError),
+}
+
+pub async fn run(process: Process) -> Result<(), Error> {
+    let bus = Bus::open(&process).await?;
+    let routes = Routes::new(SchedulerServiceServer::new(api::Api { bus: bus.clone() }));
+    let work = ownership::work_on_links(bus.clone());
+    let backlog = move || {
+        let bus = bus.clone();
+        async move { bus.entries(Stream::Queued).await.ok() }
+    };
+    Ok(process.serve(routes, backlog, work).await?)
+}

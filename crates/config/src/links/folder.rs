@@ -1,0 +1,62 @@
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Checker, one};
+use crate::{LocalPath, TimeSpan};
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FolderLink {
+    pub path: LocalPath,
+    /// Three letters or digits. Default: hl7.
+    #[serde(default = "default_extension")]
+    pub extension: String,
+    /// What ends each segment. Default: cr.
+    #[serde(default)]
+    pub line_end: LineEnd,
+    /// The most messages in one file, up to 10,000. Default: 1.
+    #[serde(default = "one")]
+    pub messages_per_file: u32,
+    /// How long a file that is not full waits for more messages. Default: 1s.
+    #[serde(default = "default_gather")]
+    pub gather: TimeSpan,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LineEnd {
+    #[default]
+    #[serde(alias = "CR")]
+    Cr,
+    #[serde(alias = "LF")]
+    Lf,
+    #[serde(alias = "CRLF")]
+    CrLf,
+}
+
+impl LineEnd {
+    pub fn bytes(self) -> &'static [u8] {
+        match self {
+            Self::Cr => b"\r",
+            Self::Lf => b"\n",
+            Self::CrLf => b"\r\n",
+        }
+    }
+}
+
+fn default_extension() -> String {
+    "hl7".to_owned()
+}
+
+fn default_gather() -> TimeSpan {
+    TimeSpan::from_secs(1)
+}
+
+impl FolderLink {
+    pub(super) fn check(&self, checker: &mut Checker) {
+        let is_plain = self.extension.len() == 3 && self.extension.chars().all(|c| c.is_ascii_alphanumeric());
+        checker.require(is_plain, &["folder", "extension"], "is 3 letters or digits");
+        let fits = (1..=10_000).contains(&self.messages_per_file);
+        checker.require(fits, &["folder", "messages_per_file"], "is from 1 to 10,000");
+    }
+}

@@ -1,0 +1,284 @@
+//! The loop of a link's owner. It is one task, so its state needs no locks.
+
+mod pace;
+mod recorder;
+mod status;
+
+use std::collections::BTreeMap;
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use heptad_bus::{Error, Overrides, Tenure};
+use heptad_config::links::Link;
+use heptad_proto::v1::Activity;
+use heptad_runtime::fair::{Chooser, Seat};
+use tokio::sync::watch;
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
+use tracing::Instrument;
+
+use self::pace::Pace;
+use self::recorder::Recorder;
+use crate::activity;
+use crate::ownership::{LinkUnit, Replica};
+use crate::queue::Queue;
+use crate::record::{Record, checkpoint_key};
+use crate::transport::{Parcel, Sender, Shape, Verdict};
+
+const TEND_EVERY: Duration = Duration::from_millis(200);
+
+/// After a restart of NATS, the last owner may be alive and about to record what it sent.
+const LAST_OWNERS_GRACE: Duration = Duration::from_millis(1200);
+
+/// Works on a link until its tenure ends. Even after a failure, it first records what it has sent.
+pub async fn run(replica: Replica, link: LinkUnit, tenure: Tenure) -> Result<(), Error> {
+    let (bus, name) = (replica.bus.clone(), link.name.clone());
+    let is_free = |last: Option<&Activity>| {
+        last.is_none_or(|last| !activity::is_current(last) || last.owner == bus.process().instance())
+    };
+    activity::wait_until(&bus, &name, LAST_OWNERS_GRACE, is_free).await?;
+
+    let (tell, told) = watch::channel(Activity::default());
+    let dispatcher = Dispatcher::new(replica, link, tenure, tell).await?;
+    tokio::join!(dispatcher.run(), activity::publish(&bus, &name, told)).0
+}
+
+/// A connection, and its way to the replica's limited senders.
+struct Courier {
+    sender: Sender,
+    seat: Seat<(String, String)>,
+}
+
+struct Dispatcher {
+    replica: Replica,
+    tenure: Tenure,
+    name: String,
+    /// The defaults, for a link that has left the configuration.
+    link: Link,
+    shape: Shape,
+    overrides: Arc<Overrides>,
+    queues: BTreeMap<String, Queue>,
+    chooser: Chooser<String>,
+    pace: Pace,
+    /// The last to have been used comes last, and is used first.
+    idle: Vec<Courier>,
+    sending: FuturesUnordered<BoxFuture<'static, (Courier, Parcel, Verdict)>>,
+    recorder: Recorder,
+    activity: watch::Sender<Activity>,
+    /// What ends the work before its tenure does.
+    failure: Option<Error>,
+}
+
+impl Dispatcher {
+    async fn new(
+        mut replica: Replica,
+        LinkUnit { name, config }: LinkUnit,
+        tenure: Tenure,
+        activity: watch::Sender<Activity>,
+    ) -> Result<Self, Error> {
+        // A pause or a hold must be known before the first send, so the follower's copy will not do.
+        replica.overrides.mark_unchanged();
+        let overrides = Arc::new(replica.bus.overrides().await?);
+        let senders = Sender::for_link(&replica.bus, &name, config.as_ref());
+        let shape = Shape::of(config.as_ref());
+        let link = config.unwrap_or_default();
+        Ok(Self {
+            idle: senders
+                .into_iter()
+                .map(|sender| Courier { sender, seat: replica.senders.seat() })
+                .collect(),
+            recorder: Recorder::new(replica.bus.clone(), name.clone()),
+            pace: Pace::new(&link),
+            queues: BTreeMap::new(),
+            chooser: Chooser::default(),
+            sending: FuturesUnordered::new(),
+            failure: None,
+            replica,
+            tenure,
+            name,
+            link,
+            shape,
+            overrides,
+            activity,
+        })
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.failure.is_some() || self.tenure.is_over()
+    }
+
+    async fn run(mut self) -> Result<(), Error> {
+        let mut tend = interval(TEND_EVERY);
+        tend.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let (now, stopping) = (Instant::now(), self.is_stopping());
+            let needs_record = !stopping && self.start_sends(now);
+            if !needs_record || self.recorder.problem().is_some() {
+                self.idle.iter_mut().for_each(|courier| courier.seat.leave());
+            }
+            let is_due = self.record_due().is_some_and(|due| due <= now);
+            if needs_record || is_due || self.sending.is_empty() {
+                self.start_record();
+            }
+            if stopping && self.sending.is_empty() && self.recorder.is_idle() {
+                return self.close().await;
+            }
+
+            let alarm = self.next_alarm(now);
+            tokio::select! {
+                Some((courier, parcel, verdict)) = self.sending.next() => self.conclude(courier, parcel, verdict),
+                written = self.recorder.written() => self.recorded(written?),
+                read = read_any(&mut self.queues, now), if !stopping => self.failure = read.err(),
+                Ok(()) = self.replica.overrides.changed() => self.take_overrides(),
+                _ = tend.tick() => self.tend().await,
+                () = ring(alarm) => {}
+                () = self.tenure.ended(), if !stopping => {}
+            }
+        }
+    }
+
+    /// Gives each idle courier a parcel. Says whether the queue whose turn it is must be recorded first.
+    ///
+    /// The link then waits for that. If it went on with other queues, the speed of the broker's disk would
+    /// decide the shares.
+    fn start_sends(&mut self, now: Instant) -> bool {
+        while !self.idle.is_empty() && self.pace.allows(now, self.sending.len()) {
+            let busy = self.queues.iter().filter(|(_, queue)| queue.has_work(now)).map(|(name, _)| name);
+            let Some(name) = self.chooser.choose(busy).cloned() else { break };
+            let queue = self.queue(&name);
+            let priority = queue.priority;
+            let Some(parcel) = queue.take(now) else { return true };
+            self.chooser.charge(&name, priority, parcel.copies.len());
+            self.pace.spend(now, parcel.copies.len());
+
+            let mut courier = self.idle.pop().expect("the loop checks for one");
+            let (key, tenure, span) = ((self.name.clone(), name), self.tenure.clone(), parcel.span.clone());
+            let send = async move {
+                let verdict = match tenure.unless_ended(courier.seat.enter(key, priority)).await {
+                    Some(()) => courier.sender.send(&parcel, &tenure).await,
+                    None => Verdict::Withheld,
+                };
+                courier.seat.charge(parcel.copies.len());
+                (courier, parcel, verdict)
+            };
+            self.sending.push(send.instrument(span).boxed());
+        }
+        false
+    }
+
+    fn conclude(&mut self, courier: Courier, parcel: Parcel, verdict: Verdict) {
+        self.pace.observe(&verdict);
+        // A peer may take fewer connections than configured, so one that failed is the last to be tried.
+        let place = if matches!(verdict, Verdict::Down { .. }) { 0 } else { self.idle.len() };
+        self.idle.insert(place, courier);
+        let queue = self.queues.get_mut(&parcel.queue).expect("queues are never removed");
+        self.replica.bus.process().report().add_handled(queue.conclude(&parcel, verdict, &self.link));
+        self.recorder.follow(parcel.span);
+        self.collect_remarks();
+    }
+
+    fn collect_remarks(&mut self) {
+        let remarks: Vec<_> = self.idle.iter_mut().flat_map(|courier| courier.sender.remarks()).collect();
+        for remark in remarks {
+            self.queue(&remark.queue).note(remark);
+        }
+    }
+
+    fn record_due(&self) -> Option<Instant> {
+        self.queues.values().filter_map(Queue::record_due).min().filter(|_| self.recorder.is_idle())
+    }
+
+    fn start_record(&mut self) {
+        if self.record_due().is_some() {
+            let mut outcomes = Vec::new();
+            let progress =
+                self.queues.values_mut().filter_map(|queue| queue.start_record(&mut outcomes)).collect();
+            self.recorder.start(Record { outcomes, progress });
+        }
+    }
+
+    fn recorded(&mut self, record: Record) {
+        for progress in record.progress {
+            self.queue(&progress.queue).recorded(&progress);
+            if progress.contested {
+                self.failure = Some(Error::Conflict(checkpoint_key(&self.name, &progress.queue)));
+            }
+        }
+    }
+
+    /// When something that only time holds up can go on.
+    fn next_alarm(&self, now: Instant) -> Option<Instant> {
+        let rests = self.queues.values().filter_map(|queue| queue.next_wake(now));
+        let sends = rests.chain(self.pace.next_wake(now)).filter(|_| !self.idle.is_empty());
+        sends.chain(self.record_due()).min()
+    }
+
+    fn take_overrides(&mut self) {
+        let latest = self.replica.overrides.borrow_and_update().clone();
+        if latest.revision > self.overrides.revision {
+            self.overrides = latest;
+            self.follow_orders();
+        }
+    }
+
+    fn follow_orders(&mut self) {
+        let config = self.replica.bus.process().config();
+        for queue in self.queues.values_mut() {
+            if queue.follow(&config, &self.overrides) {
+                self.pace.wake();
+            }
+        }
+    }
+
+    async fn tend(&mut self) {
+        if !self.is_stopping() {
+            self.failure = self.open_new_queues().await.err();
+        }
+        self.follow_orders();
+        self.pace.look_at_the_clock();
+        self.idle.iter_mut().for_each(|courier| courier.sender.listen());
+        self.collect_remarks();
+        self.show_status();
+    }
+
+    async fn open_new_queues(&mut self) -> Result<(), Error> {
+        let names = self.replica.queue_names.borrow().get(&self.name).cloned().unwrap_or_default();
+        for name in names {
+            if !self.queues.contains_key(&name) {
+                let queue = Queue::open(&self.replica.bus, &self.name, &name, self.shape).await?;
+                self.queues.insert(name, queue);
+            }
+        }
+        Ok(())
+    }
+
+    async fn close(self) -> Result<(), Error> {
+        drop(self.idle);
+        self.activity.send_modify(|activity| activity.released = true);
+        let closed = futures::future::try_join_all(self.queues.into_values().map(Queue::close)).await;
+        self.failure.map_or(closed.map(drop), Err)
+    }
+
+    fn queue(&mut self, name: &str) -> &mut Queue {
+        self.queues.get_mut(name).expect("queues are never removed")
+    }
+}
+
+/// Reads for the first of the queues that want more and have it. Cancelling it loses nothing.
+async fn read_any(queues: &mut BTreeMap<String, Queue>, now: Instant) -> Result<(), Error> {
+    let hungry = queues.values_mut().filter(|queue| queue.wants_more(now));
+    match hungry.map(Queue::read).collect::<FuturesUnordered<_>>().next().await {
+        Some(read) => read,
+        None => pending().await,
+    }
+}
+
+async fn ring(alarm: Option<Instant>) {
+    match alarm {
+        Some(at) => sleep_until(at).await,
+        None => pending().await,
+    }
+}

@@ -1,0 +1,200 @@
+//! The copies of one queue that have been read and not yet finished, in line by lane. It does no I/O.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use heptad_proto::v1::{CopyName, CopyPosition, Queued};
+use heptad_runtime::Backoff;
+use tokio::time::Instant;
+use tracing::Span;
+
+pub fn position(copy: &Queued) -> CopyPosition {
+    CopyPosition { place: copy.place, number: copy.number }
+}
+
+pub fn name(copy: &Queued) -> CopyName {
+    CopyName { receipt_id: copy.receipt_id.clone(), number: copy.number }
+}
+
+/// `M` marks a point in what the queue's reader has given out.
+pub struct Lineup<M> {
+    lanes: BTreeMap<String, Lane>,
+    /// The reads that still have unfinished copies, by the arrival of their first.
+    open: BTreeMap<u64, Read<M>>,
+    last_read: Option<M>,
+    arrivals: u64,
+    copies: usize,
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct Lane {
+    /// Whatever is not past this is a repeat.
+    seen: Option<CopyPosition>,
+    waiting: VecDeque<Waiting>,
+    in_flight: bool,
+    /// About the first that waits.
+    trouble: Option<Trouble>,
+}
+
+struct Waiting {
+    arrival: u64,
+    copy: Queued,
+}
+
+pub struct Trouble {
+    pub reason: String,
+    pub refusals: u32,
+    backoff: Backoff,
+    rests_until: Instant,
+}
+
+struct Read<M> {
+    before: Option<M>,
+    at: Instant,
+    unfinished: usize,
+    /// Bodies are slices of what was read, so all of it stays in memory until the last one is finished.
+    bytes: usize,
+    span: Span,
+}
+
+impl Lane {
+    fn is_ready(&self, now: Instant) -> bool {
+        !self.waiting.is_empty()
+            && !self.in_flight
+            && self.trouble.as_ref().is_none_or(|trouble| trouble.rests_until <= now)
+    }
+}
+
+impl<M: Copy> Lineup<M> {
+    /// `finished` is the last copy finished in each lane.
+    pub fn after(finished: &BTreeMap<String, CopyPosition>) -> Self {
+        let lane = |seen: &CopyPosition| Lane { seen: Some(*seen), ..Lane::default() };
+        let lanes = finished.iter().map(|(key, seen)| (key.clone(), lane(seen))).collect();
+        Self { lanes, open: BTreeMap::new(), last_read: None, arrivals: 0, copies: 0, bytes: 0 }
+    }
+
+    /// Takes what the reader gave, and drops the repeats.
+    pub fn add(&mut self, copies: Vec<Queued>, mark: M, span: Span) {
+        let first_arrival = self.arrivals;
+        let bytes = copies.iter().map(|copy| copy.body.len() + size_of::<Waiting>()).sum();
+        for copy in copies {
+            let lane = self.lanes.entry(copy.lane.clone()).or_default();
+            if lane.seen < Some(position(&copy)) {
+                lane.seen = Some(position(&copy));
+                lane.waiting.push_back(Waiting { arrival: self.arrivals, copy });
+                self.arrivals += 1;
+            }
+        }
+        let before = self.last_read.replace(mark);
+        let unfinished = (self.arrivals - first_arrival) as usize;
+        if unfinished > 0 {
+            self.open.insert(first_arrival, Read { before, at: Instant::now(), unfinished, bytes, span });
+            self.copies += unfinished;
+            self.bytes += bytes;
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.copies
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// When the oldest unfinished copy was read.
+    pub fn waiting_since(&self) -> Option<Instant> {
+        self.open.values().next().map(|read| read.at)
+    }
+
+    pub fn has_ready(&self, now: Instant) -> bool {
+        self.lanes.values().any(|lane| lane.is_ready(now))
+    }
+
+    /// The oldest copies of the ready lanes, and the span of the first. Those lanes then wait for
+    /// [`Lineup::finish`] or [`Lineup::put_back`].
+    pub fn take(&mut self, most: usize, now: Instant) -> (Vec<Queued>, Span) {
+        let ready = self.lanes.values().filter(|lane| lane.is_ready(now));
+        let mut oldest: Vec<&Waiting> = ready.flat_map(|lane| lane.waiting.iter().take(most)).collect();
+        oldest.sort_unstable_by_key(|waiting| waiting.arrival);
+        let read = oldest.first().and_then(|first| self.open.range(..=first.arrival).next_back());
+        let span = read.map_or_else(Span::none, |(_, read)| read.span.clone());
+        let copies: Vec<Queued> = oldest.into_iter().take(most).map(|waiting| waiting.copy.clone()).collect();
+        for copy in &copies {
+            self.lane(copy).in_flight = true;
+        }
+        (copies, span)
+    }
+
+    /// Removes `copy`, which is the first of its lane.
+    pub fn finish(&mut self, copy: &Queued) {
+        let lane = self.lane(copy);
+        (lane.in_flight, lane.trouble) = (false, None);
+        let arrival = lane.waiting.pop_front().expect("only a copy that waits is finished").arrival;
+        let (&key, read) = self.open.range_mut(..=arrival).next_back().expect("its read is open");
+        self.copies -= 1;
+        read.unfinished -= 1;
+        if read.unfinished == 0 {
+            self.bytes -= read.bytes;
+            self.open.remove(&key);
+        }
+    }
+
+    pub fn put_back(&mut self, copy: &Queued) {
+        self.lane(copy).in_flight = false;
+    }
+
+    /// Lets the copy's lane rest, longer with each failed try.
+    pub fn rest(&mut self, copy: &Queued, reason: String, longest: Duration) -> &mut Trouble {
+        let now = Instant::now();
+        let trouble = self.lane(copy).trouble.get_or_insert_with(|| Trouble {
+            reason: String::new(),
+            refusals: 0,
+            backoff: Backoff::up_to(longest),
+            rests_until: now,
+        });
+        (trouble.reason, trouble.rests_until) = (reason, now + trouble.backoff.next_wait());
+        trouble
+    }
+
+    /// Ends every rest.
+    pub fn wake(&mut self) {
+        for trouble in self.lanes.values_mut().filter_map(|lane| lane.trouble.as_mut()) {
+            trouble.rests_until = Instant::now();
+        }
+    }
+
+    /// When the next rest ends.
+    pub fn next_wake(&self, now: Instant) -> Option<Instant> {
+        let rests = self.lanes.values().filter_map(|lane| Some(lane.trouble.as_ref()?.rests_until));
+        rests.filter(|until| *until > now).min()
+    }
+
+    /// The copy that an operator would call the head: the oldest in trouble, or else the oldest.
+    pub fn head(&self) -> Option<(&Queued, Option<&Trouble>)> {
+        let firsts =
+            self.lanes.values().filter_map(|lane| Some((lane.waiting.front()?, lane.trouble.as_ref())));
+        let (first, trouble) = firsts.min_by_key(|(first, trouble)| (trouble.is_none(), first.arrival))?;
+        Some((&first.copy, trouble))
+    }
+
+    /// The copy of that name, if it is first in its lane and not in flight.
+    pub fn first_named(&self, wanted: &CopyName) -> Option<&Queued> {
+        let firsts =
+            self.lanes.values().filter(|lane| !lane.in_flight).filter_map(|lane| lane.waiting.front());
+        firsts.map(|first| &first.copy).find(|copy| name(copy) == *wanted)
+    }
+
+    /// The latest mark before which everything is finished.
+    pub fn finished_up_to(&self) -> Option<M> {
+        self.open.values().next().map_or(self.last_read, |oldest| oldest.before)
+    }
+
+    fn lane(&mut self, copy: &Queued) -> &mut Lane {
+        self.lanes.get_mut(&copy.lane).expect("lanes are never removed")
+    }
+}
+
+#[cfg(test)]
+mod tests;

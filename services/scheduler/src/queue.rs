@@ -1,0 +1,223 @@
+//! One queue of a link, as its owner works through it.
+
+mod fate;
+
+use std::mem;
+use std::time::Duration;
+
+use heptad_bus::{Bus, Entries, Error, Mark, Overrides, Reader, Subject, Versioned};
+use heptad_config::{Config, Priority};
+use heptad_proto::v1::{Checkpoint, CopyName, FlowState, Outcome, QueueActivity, QueueSettings, Queued};
+use heptad_runtime::trace::Trace;
+use tokio::time::Instant;
+
+use crate::activity::Gauge;
+use crate::lineup::{self, Lineup};
+use crate::record::{Progress, checkpoint_key};
+use crate::transport::{Parcel, Shape};
+
+const READ_BYTES: usize = 256 << 10;
+
+/// Reading starts before the line is empty, so that a busy queue never misses its turn.
+const LOW_COPIES: usize = 4;
+
+/// How far a queue reads past lanes that are stuck or busy, to find work in others.
+const MAX_LINEUP_BYTES: usize = 32 << 20;
+
+/// A finished copy waits this long at most to share its record with others.
+const RECORD_WITHIN: Duration = Duration::from_millis(100);
+
+pub struct Queue {
+    link: String,
+    name: String,
+    shape: Shape,
+    reader: Reader<Queued>,
+    lineup: Lineup<Mark>,
+
+    /// Ahead of the stored one by what is not yet recorded.
+    checkpoint: Checkpoint,
+    revision: u64,
+    /// What the next record is to hold.
+    unrecorded: Unrecorded,
+    last_mark: Option<Mark>,
+    /// Copies that a crash would send again: in flight, or finished and not yet recorded.
+    at_risk: usize,
+
+    pub priority: Priority,
+    orders: QueueSettings,
+    skipped: Option<CopyName>,
+    gauge: Gauge,
+}
+
+#[derive(Default)]
+struct Unrecorded {
+    since: Option<Instant>,
+    outcomes: Vec<Outcome>,
+    finished: usize,
+    moves_checkpoint: bool,
+}
+
+impl Queue {
+    pub async fn open(bus: &Bus, link: &str, name: &str, shape: Shape) -> Result<Self, Error> {
+        let Versioned { value, revision } =
+            bus.state().get::<Checkpoint>(&checkpoint_key(link, name)).await?;
+        let checkpoint = value.unwrap_or_default();
+        Ok(Self {
+            link: link.to_owned(),
+            name: name.to_owned(),
+            shape,
+            reader: bus.read(&Subject::queue(link, name)).await?,
+            lineup: Lineup::after(&checkpoint.lanes),
+            checkpoint,
+            revision,
+            unrecorded: Unrecorded::default(),
+            last_mark: None,
+            at_risk: 0,
+            priority: Priority::default(),
+            orders: QueueSettings::default(),
+            skipped: None,
+            gauge: Gauge::default(),
+        })
+    }
+
+    pub async fn close(self) -> Result<(), Error> {
+        self.reader.close().await
+    }
+
+    /// Takes up the configuration and operators' orders. Says whether one of them was to try again.
+    pub fn follow(&mut self, config: &Config, overrides: &Overrides) -> bool {
+        let (link, name) = (&self.link, &self.name);
+        self.priority = overrides.of_queue(link, name).unwrap_or_else(|| config.queue_priority(link, name));
+        let of_link = overrides.settings.links.get(link);
+        let mut orders = of_link.and_then(|link| link.queues.get(name)).cloned().unwrap_or_default();
+        orders.paused |= of_link.is_some_and(|link| link.paused);
+        orders.wakes += of_link.map_or(0, |link| link.wakes);
+        let woken = orders.wakes != self.orders.wakes;
+        self.orders = orders;
+
+        if woken {
+            self.lineup.wake();
+        }
+        if self.checkpoint.hold.take_if(|hold| hold.wakes != self.orders.wakes).is_some() {
+            self.checkpoint.parked_in_a_row = 0;
+            self.unrecorded().moves_checkpoint = true;
+        }
+        self.skip_if_ordered();
+        woken
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lineup.len() == 0
+    }
+
+    pub fn wants_more(&self, now: Instant) -> bool {
+        let runs_low = self.lineup.len() < self.shape.most.max(LOW_COPIES);
+        let is_stalled = || self.may_send() && !self.lineup.has_ready(now);
+        self.lineup.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled())
+    }
+
+    /// Cancelling it loses nothing.
+    pub async fn read(&mut self) -> Result<(), Error> {
+        let Entries { items, mark, traces } = self.reader.next(READ_BYTES).await?;
+        let span = tracing::info_span!(parent: None, "deliver", link = self.link, queue = self.name);
+        Trace::continue_in(&span, &traces);
+        self.lineup.add(items, mark, span);
+        if self.lineup.finished_up_to() != self.last_mark {
+            self.unrecorded();
+        }
+        self.skip_if_ordered();
+        Ok(())
+    }
+
+    fn may_send(&self) -> bool {
+        let has_somewhere_to_go = !self.shape.moves || self.orders.move_to.is_some();
+        has_somewhere_to_go && !self.orders.paused && self.checkpoint.hold.is_none()
+    }
+
+    /// Whether it competes for the link.
+    pub fn has_work(&self, now: Instant) -> bool {
+        let gathered = || {
+            self.lineup.len() >= self.shape.least
+                || self.lineup.bytes() >= MAX_LINEUP_BYTES
+                || self.lineup.waiting_since().is_some_and(|since| now - since >= self.shape.gather)
+        };
+        self.may_send() && self.lineup.has_ready(now) && gathered()
+    }
+
+    pub fn next_wake(&self, now: Instant) -> Option<Instant> {
+        self.lineup.next_wake(now)
+    }
+
+    /// The next copies to send, or `None` if a record must be written first.
+    pub fn take(&mut self, now: Instant) -> Option<Parcel> {
+        let room = self.shape.window.saturating_sub(self.at_risk);
+        if room < self.shape.least {
+            return None;
+        }
+        let (copies, span) = self.lineup.take(self.shape.most.min(room), now);
+        self.at_risk += copies.len();
+        Some(Parcel { queue: self.name.clone(), copies, move_to: self.orders.move_to.clone(), span })
+    }
+
+    /// When the next record should be written, if there is anything for it.
+    pub fn record_due(&self) -> Option<Instant> {
+        self.unrecorded.since.map(|since| since + RECORD_WITHIN)
+    }
+
+    /// Moves what is unrecorded into a record.
+    pub fn start_record(&mut self, outcomes: &mut Vec<Outcome>) -> Option<Progress> {
+        let mut unrecorded = mem::take(&mut self.unrecorded);
+        unrecorded.since?;
+        outcomes.append(&mut unrecorded.outcomes);
+        self.last_mark = self.lineup.finished_up_to();
+        Some(Progress {
+            queue: self.name.clone(),
+            finished: unrecorded.finished,
+            checkpoint: unrecorded.moves_checkpoint.then(|| self.checkpoint.clone()),
+            revision: self.revision,
+            mark: self.last_mark,
+            contested: false,
+        })
+    }
+
+    pub fn recorded(&mut self, progress: &Progress) {
+        self.at_risk -= progress.finished;
+        // A contested revision stays stale, so that any further write is merged too.
+        if !progress.contested {
+            self.revision = progress.revision;
+        }
+        if let Some(mark) = progress.mark {
+            self.reader.settle(mark);
+        }
+    }
+
+    fn unrecorded(&mut self) -> &mut Unrecorded {
+        self.unrecorded.since.get_or_insert_with(Instant::now);
+        &mut self.unrecorded
+    }
+
+    /// `blocked` says what keeps the whole link from sending, if anything does.
+    pub fn activity(&mut self, blocked: Option<&(FlowState, String)>) -> QueueActivity {
+        let head = self.lineup.head();
+        let (state, reason) = match (&self.checkpoint.hold, head, blocked) {
+            (Some(hold), ..) => (FlowState::Held, hold.reason.clone()),
+            _ if self.orders.paused => (FlowState::Paused, "paused by an operator".to_owned()),
+            (_, None, _) => (FlowState::Idle, String::new()),
+            (_, _, Some(blocked)) => blocked.clone(),
+            _ if self.shape.moves => match &self.orders.move_to {
+                Some(link) => (FlowState::Moving, format!("moving to {link}")),
+                None => (
+                    FlowState::Removed,
+                    "not in the configuration; put it back, or use `heptad links move`".to_owned(),
+                ),
+            },
+            (_, Some((_, Some(trouble))), _) => (FlowState::Retrying, trouble.reason.clone()),
+            _ => (FlowState::Sending, String::new()),
+        };
+        QueueActivity {
+            condition: Some(self.gauge.condition(state, reason)),
+            head: head.map(|(copy, _)| lineup::name(copy)),
+            skipped: self.skipped.clone(),
+        }
+    }
+}
