@@ -1,0 +1,148 @@
+//! Binds the names in the rules, and collects what is wrong with them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Display;
+use std::sync::Arc;
+
+use heptad_hl7::Path;
+
+use crate::lookup::Table;
+use crate::{Bin, Destination, Lookup, Named, Steps, unknown_name};
+
+/// Bounds what lists that use lists can expand to.
+const MAX_USES: usize = 100_000;
+
+/// The sections of the configuration that make up the rules.
+#[derive(Debug, Clone, Copy)]
+pub struct Definitions<'a> {
+    pub lookups: &'a Named<Lookup>,
+    pub transforms: &'a Named<Steps>,
+    pub bins: &'a Named<Bin>,
+    pub destinations: &'a Named<Destination>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Fault,
+    Warning,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    /// The keys that lead to it from the top of the file. A list item's key is its index from 0.
+    pub keys: Vec<String>,
+    pub severity: Severity,
+    pub cause: String,
+}
+
+pub(crate) struct Compiler<'a> {
+    transforms: &'a Named<Steps>,
+    tables: BTreeMap<&'a str, Arc<Table>>,
+    slots: HashMap<Path, usize>,
+    /// Where in the file the compiler is.
+    keys: Vec<String>,
+    /// The named lists that it is inside, outermost first.
+    open_lists: Vec<String>,
+    used_lists: BTreeSet<String>,
+    uses: usize,
+    findings: BTreeSet<Finding>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(definitions: Definitions<'a>, read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>) -> Self {
+        let mut compiler = Self {
+            transforms: definitions.transforms,
+            tables: BTreeMap::new(),
+            slots: HashMap::new(),
+            keys: Vec::new(),
+            open_lists: Vec::new(),
+            used_lists: BTreeSet::new(),
+            uses: 0,
+            findings: BTreeSet::new(),
+        };
+        for (name, lookup) in definitions.lookups.iter() {
+            let table = lookup.load(read).unwrap_or_else(|cause| {
+                compiler.at("lookups", |compiler| compiler.at(name, |compiler| compiler.fault(cause)));
+                Table::default()
+            });
+            compiler.tables.insert(name, Arc::new(table));
+        }
+        compiler
+    }
+
+    pub fn section<T: Clone>(&mut self, key: &str, items: &Named<T>, compile: fn(&mut T, &str, &mut Self)) -> Vec<T> {
+        let compiled = items.iter().map(|(name, item)| {
+            let mut item = item.clone();
+            self.keys = vec![key.to_owned(), name.to_owned()];
+            compile(&mut item, name, self);
+            item
+        });
+        compiled.collect()
+    }
+
+    /// The number of slots, and the findings.
+    pub fn finish(mut self) -> (usize, Vec<Finding>) {
+        for name in self.transforms.names() {
+            if !self.used_lists.contains(name) {
+                self.list(name, false);
+            }
+        }
+        (self.slots.len(), self.findings.into_iter().collect())
+    }
+
+    pub fn at<T>(&mut self, key: impl Display, inside: impl FnOnce(&mut Self) -> T) -> T {
+        self.keys.push(key.to_string());
+        let result = inside(self);
+        self.keys.pop();
+        result
+    }
+
+    pub fn fault(&mut self, cause: impl Into<String>) {
+        self.findings.insert(Finding { keys: self.keys.clone(), severity: Severity::Fault, cause: cause.into() });
+    }
+
+    pub fn warn(&mut self, cause: impl Into<String>) {
+        self.findings.insert(Finding { keys: self.keys.clone(), severity: Severity::Warning, cause: cause.into() });
+    }
+
+    /// Where a message's values at `path` are kept, so that they are read once for all the tests.
+    pub fn slot(&mut self, path: Path) -> usize {
+        let next = self.slots.len();
+        *self.slots.entry(path).or_insert(next)
+    }
+
+    pub fn table(&mut self, name: &str) -> Arc<Table> {
+        self.tables.get(name).cloned().unwrap_or_else(|| {
+            self.fault(unknown_name("lookup", name, &self.tables.keys().copied().collect::<Vec<_>>()));
+            Arc::default()
+        })
+    }
+
+    /// The name of the list under `transforms` that is being compiled, if one is.
+    pub fn open_list(&self) -> Option<&str> {
+        self.open_lists.last().map(String::as_str)
+    }
+
+    /// A named list of steps, compiled for the place that uses it.
+    pub fn list(&mut self, name: &str, in_loop: bool) -> Steps {
+        self.uses += 1;
+        match self.transforms.get(name) {
+            None => self.fault(unknown_name("transform", name, &self.transforms.names())),
+            Some(_) if self.open_lists.iter().any(|open| open == name) => {
+                self.fault(format!("`{name}` uses itself: {} → {name}", self.open_lists.join(" → ")));
+            }
+            Some(_) if self.uses > MAX_USES => self.fault(format!("lists are used more than {MAX_USES} times")),
+            Some(steps) => {
+                let mut steps = steps.clone();
+                let user = std::mem::replace(&mut self.keys, vec!["transforms".to_owned(), name.to_owned()]);
+                self.used_lists.insert(name.to_owned());
+                self.open_lists.push(name.to_owned());
+                steps.compile(self, in_loop);
+                self.open_lists.pop();
+                self.keys = user;
+                return steps;
+            }
+        }
+        Steps::default()
+    }
+}

@@ -1,0 +1,170 @@
+//! Bins and destinations.
+
+use heptad_hl7::{Charset, Message, Path};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::compiler::Compiler;
+use crate::matching::{Cache, Match};
+use crate::output::{Format, OutputCharset, OutputDelimiters};
+use crate::view::View;
+use crate::written::{OneOrMore, given};
+use crate::{Failure, Output, Parsed, Steps, Verdict};
+
+const MAX_NAME: usize = 75;
+
+/// Takes the messages that it matches away from all destinations. They stay stored.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bin {
+    #[serde(skip)]
+    pub name: String,
+    /// The sources that it takes from. Default: all.
+    #[serde(deserialize_with = "given")]
+    sources: Option<OneOrMore<String>>,
+    #[serde(rename = "match")]
+    tests: Match,
+}
+
+/// Sends a copy of each message that it matches to a link.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    #[serde(skip)]
+    pub name: String,
+    /// The sources that it takes from. Default: all.
+    #[serde(default, deserialize_with = "given")]
+    sources: Option<OneOrMore<String>>,
+    #[serde(default, rename = "match")]
+    tests: Match,
+    #[serde(default)]
+    transform: Steps,
+    /// The character set to send in. Default: the message's own.
+    charset: Option<Parsed<OutputCharset>>,
+    /// MSH-1 and MSH-2 to send with, such as '|^~\&'. Default: the message's own.
+    delimiters: Option<Parsed<OutputDelimiters>>,
+    pub link: String,
+    #[serde(default = "default_queue")]
+    pub queue: String,
+}
+
+fn default_queue() -> String {
+    "DEFAULT".to_owned()
+}
+
+/// A message as it was received.
+#[derive(Clone, Copy)]
+pub struct Original<'a> {
+    pub bytes: &'a [u8],
+    pub charset: Charset,
+    /// Parsed from `bytes`.
+    pub message: &'a Message<'a>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Prepared {
+    /// The original's bytes are to be sent.
+    Untouched,
+    /// One message, or the parts of a split one.
+    Changed(Vec<Output>),
+}
+
+/// What a message must pass to enter a bin or a destination.
+#[derive(Clone, Copy)]
+pub(crate) struct Gate<'r> {
+    sources: Option<&'r [String]>,
+    tests: &'r Match,
+}
+
+impl Gate<'_> {
+    pub fn admits<'v>(self, source: &str, view: View<'v>, cache: &Cache<'v>) -> bool {
+        self.is_open_to(source) && self.tests.holds_with(view, Some(cache))
+    }
+
+    pub fn explain(self, source: &str, view: View) -> Verdict {
+        let source = self.sources.map(|sources| Verdict::of_source(source, sources));
+        Verdict::all(source.into_iter().chain([self.tests.explain(view)]))
+    }
+
+    fn is_open_to(self, source: &str) -> bool {
+        self.sources.is_none_or(|sources| sources.iter().any(|known| known == source))
+    }
+}
+
+impl Bin {
+    /// Empty when it takes from all.
+    pub fn sources(&self) -> &[String] {
+        self.sources.as_deref().unwrap_or_default()
+    }
+
+    pub fn takes_from(&self, source: &str) -> bool {
+        self.gate().is_open_to(source)
+    }
+
+    pub fn tested_paths(&self) -> Vec<Path> {
+        self.tests.paths()
+    }
+
+    pub(crate) fn gate(&self) -> Gate<'_> {
+        Gate { sources: self.sources.as_deref(), tests: &self.tests }
+    }
+
+    pub(crate) fn compile(&mut self, name: &str, compiler: &mut Compiler) {
+        self.name = checked_name(name, compiler);
+        compiler.at("match", |compiler| self.tests.compile(compiler));
+        if self.tests.is_empty() && self.sources.is_none() {
+            compiler.fault("this bin would take every message; give it `match` or `sources`");
+        }
+    }
+}
+
+impl Destination {
+    /// Empty when it takes from all.
+    pub fn sources(&self) -> &[String] {
+        self.sources.as_deref().unwrap_or_default()
+    }
+
+    pub fn takes_from(&self, source: &str) -> bool {
+        self.gate().is_open_to(source)
+    }
+
+    pub fn tested_paths(&self) -> Vec<Path> {
+        self.tests.paths()
+    }
+
+    /// Whether a step can change what a test of `path` sees.
+    pub fn may_change(&self, path: &Path) -> bool {
+        self.transform.may_change(path)
+    }
+
+    /// What to send. A failure in one part of a split message fails them all.
+    pub fn prepare(&self, original: Original) -> Result<Prepared, Failure> {
+        let format = Format { charset: self.charset.as_deref(), delimiters: self.delimiters.map(|d| d.0.0) };
+        if self.transform.is_empty() && format.is_unchanged() {
+            return Ok(Prepared::Untouched);
+        }
+        let texts = self.transform.run(original.message.as_str().to_owned(), original.charset)?;
+        if format.is_unchanged() && texts == [original.message.as_str()] {
+            return Ok(Prepared::Untouched);
+        }
+        let outputs = texts.into_iter().map(|text| format.write(text, original));
+        outputs.collect::<Result<_, _>>().map(Prepared::Changed).map_err(|cause| Failure::new("output", cause))
+    }
+
+    pub(crate) fn gate(&self) -> Gate<'_> {
+        Gate { sources: self.sources.as_deref(), tests: &self.tests }
+    }
+
+    pub(crate) fn compile(&mut self, name: &str, compiler: &mut Compiler) {
+        self.name = checked_name(name, compiler);
+        compiler.at("match", |compiler| self.tests.compile(compiler));
+        compiler.at("transform", |compiler| self.transform.compile(compiler, false));
+    }
+}
+
+fn checked_name(name: &str, compiler: &mut Compiler) -> String {
+    if name.trim().is_empty() || name.chars().count() > MAX_NAME || name.contains(char::is_control) {
+        compiler.fault(format!("a name has 1 to {MAX_NAME} characters, on one line"));
+    }
+    name.to_owned()
+}

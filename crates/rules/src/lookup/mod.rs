@@ -1,0 +1,64 @@
+//! Lookup tables, written in the configuration or kept in a spreadsheet's CSV file.
+
+mod sheet;
+
+use std::collections::HashMap;
+
+use heptad_hl7::Charset;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::written::Text;
+use crate::{Named, Parsed};
+
+/// A table with either `values` or `file`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    /// Keys with their values.
+    values: Option<Named<Text>>,
+    /// A CSV file.
+    file: Option<String>,
+    /// The heading of the column of keys, or its number from 1 in a file without headings.
+    key: Option<Text>,
+    /// The same for the column of values. A table that only `in` uses needs none.
+    value: Option<Text>,
+    /// What separates the columns. Default: the comma, semicolon, tab or bar that separates the headings.
+    delimiter: Option<char>,
+    /// The file's character set, unless it has a byte order mark. Default: UTF-8.
+    charset: Option<Parsed<Charset>>,
+}
+
+/// Keys are compared as they are.
+#[derive(Debug, Default)]
+pub(crate) struct Table {
+    entries: HashMap<String, String>,
+    pub keys_only: bool,
+}
+
+impl Table {
+    pub fn inline(values: &Named<Text>) -> Self {
+        let entries = values.iter().map(|(key, value)| (key.to_owned(), value.0.clone())).collect();
+        Self { entries, keys_only: false }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.entries.get(key).map(String::as_str)
+    }
+}
+
+impl Lookup {
+    pub(crate) fn load(&self, read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>) -> Result<Table, String> {
+        match (&self.values, &self.file, &self.key) {
+            (Some(values), None, None) => Ok(Table::inline(values)),
+            (None, Some(file), Some(key)) => {
+                let bytes = read(file).map_err(|error| format!("cannot read {file}: {error}"))?;
+                let columns = sheet::Columns { key, value: self.value.as_ref().map(|value| value.as_str()) };
+                let charset = self.charset.map(|charset| charset.0).unwrap_or_default();
+                sheet::read(&bytes, charset, self.delimiter, columns).map_err(|error| format!("{file}: {error}"))
+            }
+            (None, Some(_), None) => Err("`key` is missing: the heading of the file's column of keys".to_owned()),
+            _ => Err("a lookup has either `values`, or `file` and `key`".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Reads a table from CSV. The configuration names the headings, so a title above them and the delimiter
+//! between them are found without guessing.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use encoding_rs::Encoding;
+use heptad_hl7::Charset;
+
+use super::Table;
+
+const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+
+/// Each is a heading, or a number from 1.
+#[derive(Clone, Copy)]
+pub(super) struct Columns<'a> {
+    pub key: &'a str,
+    pub value: Option<&'a str>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SheetError {
+    #[error("this is a workbook; save its sheet as CSV")]
+    Workbook,
+    #[error("line {line} is not {charset}; save the file as CSV UTF-8, or set `charset`, such as windows-1252")]
+    Charset { line: usize, charset: &'static str },
+    #[error("`delimiter` must be an ASCII character")]
+    Delimiter,
+    #[error("no row has the headings {0}; check `key`, `value` and `delimiter`")]
+    NoHeadings(String),
+    #[error("two columns have the heading `{0}`")]
+    SameHeading(String),
+    #[error("line {line} has {found} columns, not {expected}; check its quotes, and `delimiter`")]
+    Width { line: usize, found: usize, expected: usize },
+    #[error("line {0} has a cell that runs over several lines; check its quotes")]
+    LineBreak(usize),
+    #[error("line {0} has a value but no key")]
+    NoKey(usize),
+    #[error("line {line} gives `{key}` a second, different value")]
+    Conflict { line: usize, key: String },
+    #[error("the table has no rows")]
+    Empty,
+    #[error(transparent)]
+    Csv(#[from] csv::Error),
+}
+
+/// A row that is not empty, with its line.
+type Row = (usize, StringRecord);
+
+struct Layout {
+    key: usize,
+    value: Option<usize>,
+    headings: Option<StringRecord>,
+    rows: Vec<Row>,
+}
+
+pub(super) fn read(
+    bytes: &[u8],
+    charset: Charset,
+    delimiter: Option<char>,
+    columns: Columns,
+) -> Result<Table, SheetError> {
+    let text = decode(bytes, charset)?;
+    if let Some((key, value)) = columns.numbers() {
+        return Layout { key, value, headings: None, rows: rows(&text, delimiter.unwrap_or(','))? }.table();
+    }
+    for &delimiter in delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref) {
+        if let Some(layout) = columns.find_in(rows(&text, delimiter)?)? {
+            return layout.table();
+        }
+    }
+    let headings: Vec<_> = std::iter::once(columns.key).chain(columns.value).collect();
+    Err(SheetError::NoHeadings(format!("`{}`", headings.join("` and `"))))
+}
+
+fn decode(bytes: &[u8], charset: Charset) -> Result<String, SheetError> {
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+        return Err(SheetError::Workbook);
+    }
+    let encoding = Encoding::for_label(charset.name().as_bytes()).unwrap_or(encoding_rs::UTF_8);
+    let (text, used, malformed) = encoding.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    match text.lines().position(|line| line.contains('\0') || malformed && line.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(index) => Err(SheetError::Charset { line: index + 1, charset: used.name() }),
+        None => Ok(text),
+    }
+}
+
+fn rows(text: &str, delimiter: char) -> Result<Vec<Row>, SheetError> {
+    let delimiter = u8::try_from(delimiter).ok().filter(u8::is_ascii).ok_or(SheetError::Delimiter)?;
+    let mut builder = ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter);
+    let mut rows = Vec::new();
+    for row in builder.from_reader(text.as_bytes()).into_records() {
+        let row = row?;
+        // A row's position is where the reader stood before it skipped blank lines.
+        let (line, byte) = row.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
+        if row.iter().any(|cell| !cell.is_empty()) {
+            rows.push((line + text.bytes().skip(byte).take_while(|&byte| byte == b'\n').count(), row));
+        }
+    }
+    Ok(rows)
+}
+
+impl Columns<'_> {
+    fn numbers(self) -> Option<(usize, Option<usize>)> {
+        let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1);
+        Some((index(self.key)?, self.value.map_or(Some(None), |value| index(value).map(Some))?))
+    }
+
+    fn find_in(self, mut rows: Vec<Row>) -> Result<Option<Layout>, SheetError> {
+        for (index, (_, row)) in rows.iter().enumerate() {
+            let Some(key) = column(row, self.key)? else { continue };
+            let value = self.value.map(|heading| column(row, heading)).transpose()?;
+            if value != Some(None) {
+                let headings = Some(row.clone());
+                return Ok(Some(Layout { key, value: value.flatten(), headings, rows: rows.split_off(index + 1) }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn column(row: &StringRecord, heading: &str) -> Result<Option<usize>, SheetError> {
+    let words = |text: &str| text.to_lowercase().split([' ', '_']).collect::<String>();
+    let mut found = row.iter().enumerate().filter(|(_, cell)| words(cell) == words(heading));
+    match (found.next(), found.next()) {
+        (_, Some(_)) => Err(SheetError::SameHeading(heading.to_owned())),
+        (first, None) => Ok(first.map(|(index, _)| index)),
+    }
+}
+
+impl Layout {
+    fn table(self) -> Result<Table, SheetError> {
+        let needed = self.key.max(self.value.unwrap_or(0)) + 1;
+        let first = self.headings.as_ref().or(self.rows.first().map(|(_, row)| row));
+        let expected = first.map_or(0, StringRecord::len).max(needed);
+        let mut entries = HashMap::new();
+        for (line, row) in self.rows.iter().filter(|(_, row)| Some(row) != self.headings.as_ref()) {
+            let line = *line;
+            if row.len() < needed || row.iter().skip(expected).any(|cell| !cell.is_empty()) {
+                return Err(SheetError::Width { line, found: row.len(), expected });
+            }
+            let (key, value) = (&row[self.key], self.value.map_or("", |index| &row[index]));
+            if key.contains('\n') || value.contains('\n') {
+                return Err(SheetError::LineBreak(line));
+            }
+            match entries.entry(key.to_owned()) {
+                _ if key.is_empty() && value.is_empty() => {}
+                _ if key.is_empty() => return Err(SheetError::NoKey(line)),
+                Entry::Vacant(entry) => drop(entry.insert(value.to_owned())),
+                Entry::Occupied(entry) if entry.get() == value => {}
+                Entry::Occupied(_) => return Err(SheetError::Conflict { line, key: key.to_owned() }),
+            }
+        }
+        if entries.is_empty() { Err(SheetError::Empty) } else { Ok(Table { entries, keys_only: self.value.is_none() }) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sheet(bytes: impl AsRef<[u8]>) -> Result<Table, String> {
+        let columns = Columns { key: "code", value: Some("name") };
+        read(bytes.as_ref(), Charset::UTF_8, None, columns).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_sheet_reads_the_same_however_it_was_saved() {
+        let clean = "code,name\n007,Zürich\nB,\"West, upper\"\n";
+        let utf16: Vec<u8> = format!("\u{FEFF}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [
+            &utf16,
+            "\u{FEFF}code,name\r\n\r\n007,Zürich\r\n,\r\nB,\"West, upper\"".as_bytes(),
+            "Sites, by code;;\r;;\r;Name; CODE \r;Zürich;007\r;West, upper;B\r".as_bytes(),
+            "sep=\t\ncode\tname\tnote\n007\tZürich\ncode\tname\tnote\nB\tWest, upper\tx\n".as_bytes(),
+        ] {
+            assert_eq!(sheet(saved).unwrap().entries, sheet(clean).unwrap().entries);
+        }
+        assert_eq!(sheet(clean).unwrap().get("007"), Some("Zürich"));
+    }
+
+    #[test]
+    fn a_sheet_that_cannot_be_trusted_names_the_cause() {
+        for (saved, cause) in [
+            (&b"code,name\nA,Z\xFCrich\n"[..], "line 2 is not UTF-8"),
+            (b"code:name\nA:B\n", "check `key`, `value` and `delimiter`"),
+            (b"code,name\n\n\nA,West, upper\n", "line 4 has 3 columns, not 2"),
+            (b"code,name\nA,x\nA,y\n", "line 3 gives `A` a second"),
+            (b"code,name\nA,\"x\nB,y\n", "line 2 has a cell that runs over"),
+            (b"code,name\n,x\n", "line 2 has a value but no key"),
+            (b"code,name\n", "no rows"),
+            (b"PK\x03\x04", "workbook"),
+        ] {
+            let error = sheet(saved).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! How `match` is written.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use heptad_hl7::Path;
+use regex::Regex;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::check::{Check, Test};
+use super::ranges::{Dates, Numbers};
+use super::{Clause, Match};
+use crate::written::{OneOrMore, Text, given, parse};
+use crate::{Parsed, unknown_name};
+
+const GROUPS: [&str; 4] = ["any", "all", "not", "same"];
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Key {
+    typed: String,
+    /// `None` for a group.
+    path: Option<Path>,
+}
+
+impl TryFrom<String> for Key {
+    type Error = String;
+
+    fn try_from(typed: String) -> Result<Self, String> {
+        let path = match parse(&typed) {
+            _ if GROUPS.contains(&typed.as_str()) => None,
+            Err(_) if typed.chars().all(|c| c.is_ascii_lowercase()) => {
+                return Err(unknown_name("group", &typed, &GROUPS));
+            }
+            parsed => Some(parsed?),
+        };
+        Ok(Self { typed, path })
+    }
+}
+
+impl<'de> Deserialize<'de> for Match {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(MatchVisitor)
+    }
+}
+
+struct MatchVisitor;
+
+impl<'de> Visitor<'de> for MatchVisitor {
+    type Value = Match;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("paths with their tests")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Match, A::Error> {
+        let mut clauses = Vec::new();
+        while let Some(Key { typed, path }) = map.next_key()? {
+            let clause = match (path, typed.as_str()) {
+                (Some(path), _) => Clause::Path { path, slot: 0, check: map.next_value()? },
+                (None, "any") => Clause::Any(map.next_value::<Options>()?.0),
+                (None, "all") => Clause::All(map.next_value()?),
+                (None, "not") => Clause::Not(map.next_value()?),
+                (None, _) => Clause::Same(map.next_value()?),
+            };
+            clauses.push((typed, clause));
+        }
+        Ok(Match(clauses))
+    }
+}
+
+/// The options of `any`. One option with several paths reads as "any of these" but would mean "all of them".
+#[derive(Deserialize)]
+#[serde(try_from = "OneOrMore<Match>")]
+struct Options(OneOrMore<Match>);
+
+impl TryFrom<OneOrMore<Match>> for Options {
+    type Error = &'static str;
+
+    fn try_from(options: OneOrMore<Match>) -> Result<Self, Self::Error> {
+        match &*options {
+            [only] if only.0.len() > 1 => Err("`any` takes a list; start each option with its own `-`"),
+            _ if options.iter().any(Match::is_empty) => Err("an empty option of `any` would match everything"),
+            _ => Ok(Self(options)),
+        }
+    }
+}
+
+/// Tests of one path, which must all hold. A list means any of its values.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Tests {
+    /// Equal, with case and punctuation.
+    #[serde(deserialize_with = "given")]
+    exact: Option<OneOrMore<Text>>,
+    #[serde(deserialize_with = "given")]
+    prefix: Option<OneOrMore<Text>>,
+    #[serde(deserialize_with = "given")]
+    contains: Option<OneOrMore<Text>>,
+    /// Found anywhere in the value, unless anchored with ^ and $.
+    #[serde(deserialize_with = "given")]
+    regex: Option<OneOrMore<Parsed<Regex>>>,
+    /// Whether some occurrence is not blank.
+    #[serde(deserialize_with = "given")]
+    present: Option<bool>,
+    #[serde(deserialize_with = "given")]
+    number: Option<Numbers>,
+    #[serde(deserialize_with = "given")]
+    date: Option<Dates>,
+    /// The name of a lookup that has the value as a key.
+    #[serde(rename = "in", deserialize_with = "given")]
+    lookup: Option<String>,
+    /// The opposite of any test.
+    #[serde(deserialize_with = "given")]
+    not: Option<Check>,
+}
+
+impl TryFrom<Tests> for Check {
+    type Error = String;
+
+    fn try_from(keys: Tests) -> Result<Self, String> {
+        fn bare<T>(items: OneOrMore<Parsed<T>>) -> Vec<T> {
+            items.0.into_iter().map(|item| item.0).collect()
+        }
+        let tests = [
+            keys.exact.map(bare).map(Test::Exact),
+            keys.prefix.map(bare).map(Test::Prefix),
+            keys.contains.map(bare).map(Test::Contains),
+            keys.regex.map(bare).map(Test::Regex),
+            keys.number.map(Numbers::checked).transpose()?.map(Test::Number),
+            keys.date.map(Dates::checked).transpose()?.map(Test::Date),
+            keys.lookup.map(|name| Test::In { name, table: Arc::default() }),
+            (keys.present == Some(true)).then_some(Test::Present),
+        ];
+        let absent = (keys.present == Some(false)).then_some(Self::AnyPasses(Test::Present));
+        let opposites = absent.into_iter().chain(keys.not).map(|check| Self::Not(Box::new(check)));
+        let mut checks: Vec<_> = tests.into_iter().flatten().map(Self::AnyPasses).chain(opposites).collect();
+        match checks.len() {
+            0 => Err("expected a test, such as `exact` or `not`".to_owned()),
+            1 => Ok(checks.remove(0)),
+            _ => Ok(Self::All(checks)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Check {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(CheckVisitor)
+    }
+}
+
+struct CheckVisitor;
+
+impl<'de> Visitor<'de> for CheckVisitor {
+    type Value = Check;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a value, a list, a test, or '' for blank")
+    }
+
+    fn visit_str<E: Error>(self, value: &str) -> Result<Check, E> {
+        Test::equals(vec![value.to_owned()]).map(Check::AnyPasses).map_err(E::custom)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, values: A) -> Result<Check, A::Error> {
+        let values = Vec::deserialize(SeqAccessDeserializer::new(values))?;
+        Test::equals(values).map(Check::AnyPasses).map_err(A::Error::custom)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Check, A::Error> {
+        Tests::deserialize(MapAccessDeserializer::new(keys))?.try_into().map_err(A::Error::custom)
+    }
+}
+
+impl JsonSchema for Check {
+    fn schema_name() -> Cow<'static, str> {
+        "Check".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [generator.subschema_for::<OneOrMore<Text>>(), generator.subschema_for::<Tests>()] })
+    }
+}
+
+impl JsonSchema for Match {
+    fn schema_name() -> Cow<'static, str> {
+        "Match".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let several = generator.subschema_for::<OneOrMore<Self>>();
+        json_schema!({
+            "description": "Paths such as PID-3.1 with their tests, which must all hold.",
+            "type": ["object", "null"],
+            "properties": { "any": several, "all": several, "same": several, "not": generator.subschema_for::<Self>() },
+            "patternProperties": { r"^[A-Za-z][A-Za-z0-9]{2}(\[\d+\])?-\d": generator.subschema_for::<Check>() },
+            "additionalProperties": false,
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! Why a copy could not be made. It names places, and never quotes a value.
+
+use heptad_hl7::{EditError, HeaderError, Path, SegmentName};
+
+/// A step that failed, which parks the copy.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{step}: {cause}")]
+pub struct Failure {
+    step: String,
+    cause: Cause,
+}
+
+impl Failure {
+    pub(crate) fn new(step: &str, cause: Cause) -> Self {
+        Self { step: step.to_owned(), cause }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error(transparent)]
+    Edit(#[from] EditError),
+    #[error(transparent)]
+    Header(#[from] HeaderError),
+    #[error("the value of {0} is not a key of the table")]
+    NotInTable(Path),
+    #[error("the value of {0} is not a time in the expected format")]
+    NotATime(Path),
+    #[error("the time in {0} has no offset; give its zone as `from_zone`")]
+    NoZone(Path),
+    #[error("the time in {0} lacks something that `format` asks for")]
+    TooCoarse(Path),
+    #[error("there is no {0} under the segment that `for_each` is on")]
+    NotInGroup(SegmentName),
+    #[error("the repetitions of {0} cannot be dropped while `for_each` goes over them")]
+    OwnLoop(Path),
+    #[error("{place} holds a character that {charset} lacks")]
+    Lacks { place: String, charset: String },
+    #[error("the message has a line that is no segment, and cannot be rewritten without losing it")]
+    StrayLines,
+    #[error("the result is more than {parts} messages or {mebibytes} MiB")]
+    TooLarge { parts: usize, mebibytes: usize },
+}

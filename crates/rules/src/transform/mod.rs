@@ -1,0 +1,199 @@
+//! Steps that change a destination's copy of a message.
+
+mod actions;
+mod dates;
+mod draft;
+mod failure;
+mod repetitions;
+mod segments;
+mod split;
+mod template;
+mod text;
+mod values;
+
+use std::str::FromStr;
+
+use heptad_hl7::{Charset, Message, Path, PathError, SegmentPath};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::actions::{Action, StepKeys};
+use self::draft::Draft;
+pub(crate) use self::failure::Cause;
+pub use self::failure::Failure;
+use crate::compiler::Compiler;
+use crate::matching::Match;
+use crate::outline::Outline;
+use crate::view::{Focus, View};
+
+/// Segments that come several to a message so often that a step on only the first is probably a slip.
+const OFTEN_REPEATED: [&str; 7] = ["OBX", "NTE", "NK1", "IN1", "DG1", "AL1", "FT1"];
+
+/// Steps, which run in order.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Steps(Vec<Step>);
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "StepKeys")]
+struct Step {
+    /// The user's name for it, or else its place and action.
+    name: String,
+    /// The key that names the action.
+    key: &'static str,
+    for_each: Option<Loop>,
+    when: Match,
+    action: Action,
+}
+
+/// An action that changes a message in place.
+trait Edit {
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause>;
+
+    /// The fields that it writes, or `None` if it works on whole segments.
+    fn targets(&self) -> Option<Vec<Path>>;
+
+    fn compile(&mut self, _compiler: &mut Compiler, _in_loop: bool) {}
+}
+
+/// What `for_each` goes over.
+#[derive(Debug, Clone, Copy)]
+enum Loop {
+    Segments(SegmentPath),
+    Repetitions(Path),
+}
+
+impl Steps {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn compile(&mut self, compiler: &mut Compiler, in_loop: bool) {
+        for (index, step) in self.0.iter_mut().enumerate() {
+            if step.name.is_empty() {
+                let list = compiler.open_list().map(|list| format!(" of `{list}`")).unwrap_or_default();
+                step.name = format!("step {}{list} ({})", index + 1, step.key);
+            } else {
+                step.name = format!("step `{}`", step.name);
+            }
+            compiler.at(index, |compiler| step.compile(compiler, in_loop));
+        }
+    }
+
+    pub(crate) fn may_change(&self, path: &Path) -> bool {
+        let is_same_field = |target: &Path| (target.segment, target.field) == (path.segment, path.field);
+        self.0.iter().any(|step| match &step.action {
+            Action::Steps(steps) | Action::Use { steps, .. } => steps.may_change(path),
+            Action::Split(_) => true,
+            Action::Edit(edit) => edit.get().targets().map_or(path.segment != "MSH", |all| all.iter().any(is_same_field)),
+        })
+    }
+
+    /// The message after all the steps, or its parts. `\Xhh\` escapes are in `charset`.
+    pub(crate) fn run(&self, text: String, charset: Charset) -> Result<Vec<String>, Failure> {
+        self.0.iter().try_fold(vec![text], |parts, step| {
+            let (mut after, mut bytes) = (Vec::new(), 0);
+            for part in parts {
+                let made = step.run(part, charset)?;
+                bytes += made.iter().map(String::len).sum::<usize>();
+                after.extend(made);
+                split::within_limits(after.len(), bytes).map_err(|cause| step.failure(cause))?;
+            }
+            Ok(after)
+        })
+    }
+}
+
+impl Step {
+    fn compile(&mut self, compiler: &mut Compiler, in_loop: bool) {
+        let in_loop = in_loop || self.for_each.is_some();
+        compiler.at("when", |compiler| self.when.compile(compiler));
+        compiler.at(self.key, |compiler| match &mut self.action {
+            Action::Steps(steps) => steps.compile(compiler, in_loop),
+            Action::Use { list, steps } => *steps = compiler.list(list, in_loop),
+            Action::Split(_) if in_loop => compiler.fault("`split` cannot stand under `for_each`"),
+            Action::Split(_) => {}
+            Action::Edit(edit) => {
+                edit.get_mut().compile(compiler, in_loop);
+                for target in edit.get().targets().unwrap_or_default() {
+                    check_target(&target, compiler, in_loop);
+                }
+            }
+        });
+    }
+
+    fn run(&self, text: String, charset: Charset) -> Result<Vec<String>, Failure> {
+        let message = Message::parse_in(&text, charset).map_err(|error| self.failure(error.into()))?;
+        let outline = Outline::new(&message);
+        let in_place = self.for_each.is_some() || matches!(self.action, Action::Edit(_));
+        if in_place {
+            let mut draft = Draft::new(&message, &outline, charset);
+            self.edit(&mut draft)?;
+            return Ok(vec![draft.finish().map_err(|cause| self.failure(cause))?]);
+        }
+        match &self.action {
+            _ if !self.when.holds(View::new(&outline)) => Ok(vec![text]),
+            Action::Steps(steps) | Action::Use { steps, .. } => steps.run(text, charset),
+            Action::Split(split) => split.parts(&message, &outline).map_err(|cause| self.failure(cause)),
+            Action::Edit(_) => unreachable!("an edit is made in place"),
+        }
+    }
+
+    fn edit(&self, draft: &mut Draft) -> Result<(), Failure> {
+        let outer = draft.focus;
+        for focus in self.for_each.map_or(vec![outer], |each| each.foci(draft.view())) {
+            draft.focus = focus;
+            match &self.action {
+                _ if !self.when.holds(draft.view()) => {}
+                Action::Edit(edit) => edit.get().apply(draft).map_err(|cause| self.failure(cause))?,
+                Action::Steps(steps) | Action::Use { steps, .. } => {
+                    steps.0.iter().try_for_each(|step| step.edit(draft))?;
+                }
+                Action::Split(_) => unreachable!("`split` under `for_each` does not compile"),
+            }
+        }
+        draft.focus = outer;
+        Ok(())
+    }
+
+    fn failure(&self, cause: Cause) -> Failure {
+        Failure::new(&self.name, cause)
+    }
+}
+
+fn check_target(target: &Path, compiler: &mut Compiler, in_loop: bool) {
+    let segment = target.segment;
+    if target.is_delimiters() {
+        compiler.fault("MSH-1 and MSH-2 are changed by the destination's `delimiters`");
+    } else if !in_loop && target.occurrence.is_none() && OFTEN_REPEATED.contains(&segment.as_str()) {
+        compiler.warn(format!(
+            "this changes only the first {segment}; add `for_each: {segment}`, or write {segment}[1] if that is meant"
+        ));
+    }
+}
+
+impl Loop {
+    fn foci(self, view: View) -> Vec<Option<Focus>> {
+        match self {
+            Self::Segments(path) => view.each_segment(path.name, path.occurrence).map(Some).collect(),
+            Self::Repetitions(path) => view
+                .each_segment(path.segment, path.occurrence)
+                .filter(|focus| !view.segment(focus.segment).field(path.field).is_empty())
+                .flat_map(|focus| view.each_repetition(focus.segment, path.field))
+                .map(Some)
+                .collect(),
+        }
+    }
+}
+
+impl FromStr for Loop {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.contains('-') {
+            text.parse().map(|repetitions::Field(path)| Self::Repetitions(path))
+        } else {
+            text.parse().map(Self::Segments).map_err(|error: PathError| error.to_string())
+        }
+    }
+}

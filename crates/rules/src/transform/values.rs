@@ -1,0 +1,191 @@
+//! Steps that put a value in a place: `set`, `copy`, `clear` and `map`.
+
+use std::sync::Arc;
+
+use heptad_hl7::Path;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::draft::{Draft, first_place, is_blank_or_null};
+use super::template::Template;
+use super::{Cause, Edit};
+use crate::compiler::Compiler;
+use crate::lookup::Table;
+use crate::view::first_value;
+use crate::written::{OneOrMore, Text, given};
+use crate::{Named, Parsed};
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "SetKeys")]
+pub(super) struct Set {
+    pub path: Path,
+    components: Vec<Template>,
+}
+
+/// A path with one of `value`, `template` and `components`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SetKeys {
+    path: Parsed<Path>,
+    /// Text, written as it is.
+    #[serde(default, deserialize_with = "given")]
+    value: Option<Text>,
+    /// Text with paths in braces, such as "{PID-5.1}, {PID-5.2}".
+    template: Option<Parsed<Template>>,
+    /// A template for each component.
+    components: Option<OneOrMore<Parsed<Template>>>,
+}
+
+impl TryFrom<SetKeys> for Set {
+    type Error = &'static str;
+
+    fn try_from(keys: SetKeys) -> Result<Self, Self::Error> {
+        let components = match (keys.value, keys.template, keys.components) {
+            (Some(value), None, None) if names_a_path(&value) => {
+                return Err("`value` is written as it is; use `template` to fill in paths");
+            }
+            (Some(value), None, None) => vec![Template::literal(&value)],
+            (None, Some(template), None) => vec![template.0],
+            (None, None, Some(_)) if keys.path.component.is_some() => return Err("`components` needs a field's path"),
+            (None, None, Some(list)) => list.0.into_iter().map(|template| template.0).collect(),
+            _ => return Err("give one of `value`, `template` and `components`"),
+        };
+        Ok(Self { path: *keys.path, components })
+    }
+}
+
+fn names_a_path(text: &str) -> bool {
+    text.split('{').skip(1).filter_map(|rest| rest.split_once('}')).any(|(inside, _)| inside.parse::<Path>().is_ok())
+}
+
+impl Set {
+    pub fn raw(&self, draft: &Draft) -> Result<String, Cause> {
+        let values: Vec<_> = self.components.iter().map(|part| part.value(draft)).collect::<Result<_, _>>()?;
+        let separator = draft.syntax.delimiters.component;
+        Ok(values.join(&separator.to_string()).trim_end_matches(separator).to_owned())
+    }
+}
+
+impl Edit for Set {
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
+        draft.write(&self.path, &self.raw(draft)?)
+    }
+
+    fn targets(&self) -> Option<Vec<Path>> {
+        Some(vec![self.path])
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CopyField {
+    from: Parsed<Path>,
+    to: Parsed<Path>,
+}
+
+impl Edit for CopyField {
+    /// Copies as much structure as the target can hold.
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
+        let view = draft.view();
+        let narrowed = |path: &Path| view.locate(path).map_or(*path, |(_, path)| path);
+        let (from, to, delimiters) = (narrowed(&self.from), narrowed(&self.to), draft.syntax.delimiters);
+        let raw = match (view.part(&from), from.component.is_some(), to.component.is_some()) {
+            (None, ..) => String::new(),
+            (Some(part), ..) if from.is_delimiters() => delimiters.escape(part.raw())?.into(),
+            (Some(part), false, false) if from.repetition.is_none() && to.repetition.is_some() => part.part(1).raw().into(),
+            (Some(part), false, false) => part.raw().into(),
+            (Some(part), true, false) => {
+                let subcomponents: Vec<_> = part.parts().map(|part| part.raw()).collect();
+                subcomponents.join(&delimiters.component.to_string())
+            }
+            (Some(part), true, true) if to.subcomponent.is_none() => part.raw().into(),
+            (Some(part), _, true) => first_value(part).into(),
+        };
+        draft.write(&to, &raw)
+    }
+
+    fn targets(&self) -> Option<Vec<Path>> {
+        Some(vec![*self.to])
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct Clear(OneOrMore<Parsed<Path>>);
+
+impl Edit for Clear {
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
+        self.0.iter().try_for_each(|path| draft.write(path, ""))
+    }
+
+    fn targets(&self) -> Option<Vec<Path>> {
+        Some(self.0.iter().map(|path| path.0).collect())
+    }
+}
+
+/// It has `lookup` or `values`, and `missing` or `default`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Map {
+    path: Parsed<Path>,
+    /// The name of a table under `lookups`.
+    lookup: Option<String>,
+    /// A table written in place.
+    values: Option<Named<Text>>,
+    /// Where the result goes. Default: in the value's place.
+    to: Option<Parsed<Path>>,
+    /// What becomes of a value that is no key of the table.
+    missing: Option<Missing>,
+    /// The result for a value that is no key of the table.
+    #[serde(default, deserialize_with = "given")]
+    default: Option<Text>,
+    #[serde(skip)]
+    table: Arc<Table>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Missing {
+    /// Change nothing.
+    Keep,
+    Clear,
+    /// Park the copy.
+    Fail,
+}
+
+impl Edit for Map {
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
+        let key = draft.view().part(&self.path).map(|part| part.value()).unwrap_or_default();
+        let result = match (self.table.get(&key), &self.default, self.missing) {
+            (Some(value), ..) => value,
+            _ if is_blank_or_null(&key) => return Ok(()),
+            (None, Some(default), _) => default,
+            (None, None, Some(Missing::Keep)) => return Ok(()),
+            (None, None, Some(Missing::Clear)) => "",
+            (None, None, _) => return Err(Cause::NotInTable(*self.path)),
+        };
+        match self.to {
+            Some(to) => draft.write_text(&to, result),
+            None if result == key || draft.view().locate(&self.path).is_none() => Ok(()),
+            None => draft.write_text(&first_place(&self.path), result),
+        }
+    }
+
+    fn targets(&self) -> Option<Vec<Path>> {
+        Some(vec![*self.to.unwrap_or(self.path)])
+    }
+
+    fn compile(&mut self, compiler: &mut Compiler, _: bool) {
+        match (&self.lookup, &self.values) {
+            (Some(name), None) => self.table = compiler.at("lookup", |compiler| compiler.table(name)),
+            (None, Some(values)) => self.table = Arc::new(Table::inline(values)),
+            _ => compiler.fault("give one of `lookup` and `values`"),
+        }
+        if self.table.keys_only {
+            compiler.fault("this lookup has only keys; name its column of values with `value`");
+        }
+        if self.missing.is_some() == self.default.is_some() {
+            compiler.fault("say what a missing key gives: either `missing: keep`, `clear` or `fail`, or a `default`");
+        }
+    }
+}

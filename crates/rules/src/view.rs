@@ -1,0 +1,87 @@
+//! What a path means, given the occurrence and repetition that a rule is looking at.
+
+use std::borrow::Cow;
+
+use heptad_hl7::{Editor, Part, Path, Segment, SegmentName};
+
+use crate::outline::Outline;
+
+/// What `same`, `where` or `for_each` has singled out. It fills in the `[n]` that a path leaves open.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Focus {
+    pub segment: usize,
+    /// A field of that segment, and one of its repetitions.
+    pub repetition: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'v> {
+    pub outline: &'v Outline<'v>,
+    /// Holds newer values than the outline, at the same indexes.
+    pub editor: Option<&'v Editor<'v>>,
+    pub focus: Option<Focus>,
+}
+
+impl<'v> View<'v> {
+    pub fn new(outline: &'v Outline<'v>) -> Self {
+        Self { outline, editor: None, focus: None }
+    }
+
+    pub fn on(self, focus: Focus) -> Self {
+        Self { focus: Some(focus), ..self }
+    }
+
+    pub fn segment(self, index: usize) -> Segment<'v> {
+        self.editor.and_then(|editor| editor.segment(index)).unwrap_or(self.outline.segments[index])
+    }
+
+    pub fn occurrences(self, name: SegmentName, occurrence: Option<usize>) -> &'v [usize] {
+        match (occurrence, self.focus) {
+            (Some(number), _) => self.outline.named(name).get(number - 1..number).unwrap_or_default(),
+            (None, Some(focus)) => self.outline.named_from(name, focus.segment),
+            (None, None) => self.outline.named(name),
+        }
+    }
+
+    /// A focus on each segment of this name.
+    pub fn each_segment(self, name: SegmentName, occurrence: Option<usize>) -> impl Iterator<Item = Focus> {
+        self.occurrences(name, occurrence).iter().map(move |&segment| {
+            self.focus.filter(|focus| focus.segment == segment).unwrap_or(Focus { segment, repetition: None })
+        })
+    }
+
+    /// A focus on each repetition of a field. An empty field has one.
+    pub fn each_repetition(self, segment: usize, field: usize) -> impl Iterator<Item = Focus> {
+        let count = self.segment(segment).field(field).parts().count();
+        (1..=count).map(move |number| Focus { segment, repetition: Some((field, number)) })
+    }
+
+    /// `path` with the repetition in focus, if that is of the same field in the segment at `index`.
+    pub fn narrow(self, index: usize, path: &Path) -> Path {
+        let focused = self.focus.filter(|focus| focus.segment == index).and_then(|focus| focus.repetition);
+        let repetition = focused.filter(|(field, _)| *field == path.field).map(|(_, number)| number);
+        Path { repetition: path.repetition.or(repetition), ..*path }
+    }
+
+    /// The first segment that `path` can mean, and the path within it.
+    pub fn locate(self, path: &Path) -> Option<(usize, Path)> {
+        let index = *self.occurrences(path.segment, path.occurrence).first()?;
+        Some((index, self.narrow(index, path)))
+    }
+
+    pub fn part(self, path: &Path) -> Option<Part<'v>> {
+        self.locate(path).map(|(index, path)| self.segment(index).part(&path))
+    }
+
+    /// The value in each occurrence and repetition that `path` can mean. An absent segment gives one blank.
+    pub fn values(self, path: &Path) -> impl Iterator<Item = Cow<'v, str>> {
+        let occurrences = self.occurrences(path.segment, path.occurrence);
+        let parts = occurrences.iter().flat_map(move |&index| self.segment(index).parts(&self.narrow(index, path)));
+        parts.map(|part| part.value()).chain(occurrences.is_empty().then(Cow::default))
+    }
+}
+
+/// What reading a path gives, still escaped: the first component where the path stops short.
+pub(crate) fn first_value<'a>(part: Part<'a>) -> &'a str {
+    part.part(1).part(1).part(1).raw()
+}
