@@ -9,7 +9,10 @@ pub mod console;
 mod error;
 mod findings;
 pub mod links;
+mod loops;
 pub mod queues;
+pub mod route_tests;
+mod routing;
 pub mod schemas;
 pub mod services;
 pub mod sources;
@@ -18,7 +21,9 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use heptad_rules::{Bin, Destination, Lookup, Named, Rules, Steps};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -37,6 +42,14 @@ pub struct Config {
     /// What is allowed but probably not meant.
     #[serde(skip)]
     pub warnings: Vec<Problem>,
+    /// `lookups`, `transforms`, `bins` and `destinations`, compiled.
+    #[serde(skip)]
+    pub rules: Arc<Rules>,
+    /// Changes with the rules and their lookup files, and not with comments or layout.
+    #[serde(skip)]
+    pub rules_version: String,
+    #[serde(skip)]
+    lookup_files: Vec<PathBuf>,
 
     /// Where the private Postgres and NATS keep their files. Default: `data`.
     pub data_dir: LocalPath,
@@ -56,6 +69,16 @@ pub struct Config {
     /// Priorities, by queue name.
     pub queues: BTreeMap<queues::QueueName, queues::Queue>,
     pub scheduler: links::Scheduler,
+    /// Tables for `map` and `in`, by name.
+    lookups: Named<Lookup>,
+    /// Lists of steps for `use`, by name.
+    transforms: Named<Steps>,
+    /// What goes nowhere, by name.
+    bins: Named<Bin>,
+    /// What goes where, by name.
+    destinations: Named<Destination>,
+    /// The cases that `heptad test` runs, by name.
+    pub tests: Named<route_tests::Case>,
 }
 
 impl Config {
@@ -83,6 +106,7 @@ impl Config {
         }
 
         let mut findings = Findings::default();
+        config.compile_rules(&document, &mut findings);
         config.check(&mut findings);
         config.warnings = findings.locate(&document)?;
         Ok(config)
@@ -93,11 +117,19 @@ impl Config {
         self.path.parent().unwrap_or(&self.path)
     }
 
+    /// Every file whose change is a change of the configuration.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(&self.path).chain(&self.lookup_files).map(PathBuf::as_path)
+    }
+
     fn check(&self, findings: &mut Findings) {
         broker::check(self, findings);
         sources::check(self, findings);
         links::check(self, findings);
         queues::check(self, findings);
+        routing::check(self, findings);
+        loops::check(self, findings);
+        route_tests::check(self, findings);
     }
 }
 

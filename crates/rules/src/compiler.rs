@@ -70,7 +70,12 @@ impl<'a> Compiler<'a> {
         compiler
     }
 
-    pub fn section<T: Clone>(&mut self, key: &str, items: &Named<T>, compile: fn(&mut T, &str, &mut Self)) -> Vec<T> {
+    pub fn section<T: Clone>(
+        &mut self,
+        key: &str,
+        items: &Named<T>,
+        compile: fn(&mut T, &str, &mut Self),
+    ) -> Vec<T> {
         let compiled = items.iter().map(|(name, item)| {
             let mut item = item.clone();
             self.keys = vec![key.to_owned(), name.to_owned()];
@@ -98,11 +103,19 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn fault(&mut self, cause: impl Into<String>) {
-        self.findings.insert(Finding { keys: self.keys.clone(), severity: Severity::Fault, cause: cause.into() });
+        self.findings.insert(Finding {
+            keys: self.keys.clone(),
+            severity: Severity::Fault,
+            cause: cause.into(),
+        });
     }
 
     pub fn warn(&mut self, cause: impl Into<String>) {
-        self.findings.insert(Finding { keys: self.keys.clone(), severity: Severity::Warning, cause: cause.into() });
+        self.findings.insert(Finding {
+            keys: self.keys.clone(),
+            severity: Severity::Warning,
+            cause: cause.into(),
+        });
     }
 
     /// Where a message's values at `path` are kept, so that they are read once for all the tests.
@@ -131,7 +144,9 @@ impl<'a> Compiler<'a> {
             Some(_) if self.open_lists.iter().any(|open| open == name) => {
                 self.fault(format!("`{name}` uses itself: {} → {name}", self.open_lists.join(" → ")));
             }
-            Some(_) if self.uses > MAX_USES => self.fault(format!("lists are used more than {MAX_USES} times")),
+            Some(_) if self.uses > MAX_USES => {
+                self.fault(format!("lists are used more than {MAX_USES} times"))
+            }
             Some(steps) => {
                 let mut steps = steps.clone();
                 let user = std::mem::replace(&mut self.keys, vec!["transforms".to_owned(), name.to_owned()]);

@@ -148,7 +148,10 @@ impl Destination {
             return Ok(Prepared::Untouched);
         }
         let outputs = texts.into_iter().map(|text| format.write(text, original));
-        outputs.collect::<Result<_, _>>().map(Prepared::Changed).map_err(|cause| Failure::new("output", cause))
+        outputs
+            .collect::<Result<_, _>>()
+            .map(Prepared::Changed)
+            .map_err(|cause| Failure::new("output", cause))
     }
 
     pub(crate) fn gate(&self) -> Gate<'_> {

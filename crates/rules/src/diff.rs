@@ -24,7 +24,8 @@ pub fn diff(before: &Message, after: &Message) -> Vec<Change> {
     let [old, new] = [&before, &after].map(|side| side.segments.iter().map(content).collect::<Vec<_>>());
 
     let mut changes = Vec::new();
-    for (_, olds, news) in capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(DiffOp::as_tag_tuple) {
+    for (_, olds, news) in capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(DiffOp::as_tag_tuple)
+    {
         let old_names: Vec<_> = olds.clone().map(|index| before.name(index)).collect();
         let new_names: Vec<_> = news.clone().map(|index| after.name(index)).collect();
         for op in capture_diff_slices(Algorithm::Myers, &old_names, &new_names) {
@@ -36,7 +37,9 @@ pub fn diff(before: &Message, after: &Message) -> Vec<Change> {
                 }
                 continue;
             }
-            let whole = |side: &Outline, index: usize| (side.path_of(index).to_string(), side.segments[index].raw().to_owned());
+            let whole = |side: &Outline, index: usize| {
+                (side.path_of(index).to_string(), side.segments[index].raw().to_owned())
+            };
             let removed = old_indexes.map(|index| whole(&before, index));
             changes.extend(removed.map(|(path, text)| Change { path, before: Some(text), after: None }));
             let added = new_indexes.map(|index| whole(&after, index));

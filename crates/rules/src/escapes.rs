@@ -83,7 +83,8 @@ impl<'a> Formatted<'a> {
         };
         let mut raw = String::with_capacity(text.len());
         for piece in text.split_inclusive(|c| body(c).is_some()) {
-            let Some((at, body)) = piece.char_indices().next_back().and_then(|(at, c)| Some((at, body(c)?))) else {
+            let Some((at, body)) = piece.char_indices().next_back().and_then(|(at, c)| Some((at, body(c)?)))
+            else {
                 raw += &delimiters.escape(piece)?;
                 continue;
             };

@@ -31,7 +31,7 @@ use crate::outline::Outline;
 pub use crate::output::Output;
 pub use crate::transform::{Failure, Steps};
 use crate::view::View;
-pub use crate::written::{Named, Parsed};
+pub use crate::written::{Named, OneOrMore, Parsed, Text};
 
 /// Bins and destinations, ready to run, in the order of the file.
 #[derive(Debug, Default)]
@@ -85,7 +85,8 @@ impl Rules {
         if let Some(bin) = self.bins.iter().find(|bin| bin.gate().admits(source, view, &cache)) {
             return Decision::Binned(bin);
         }
-        let matched: Vec<_> = self.destinations.iter().filter(|d| d.gate().admits(source, view, &cache)).collect();
+        let matched: Vec<_> =
+            self.destinations.iter().filter(|d| d.gate().admits(source, view, &cache)).collect();
         if matched.is_empty() { Decision::Unmatched } else { Decision::Matched(matched) }
     }
 

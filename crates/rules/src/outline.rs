@@ -44,7 +44,8 @@ impl<'m> Outline<'m> {
     pub fn named_from(&self, name: SegmentName, focus: usize) -> &[usize] {
         let all = self.named(name);
         let within = |range: Range<usize>| {
-            &all[all.partition_point(|&index| index < range.start)..all.partition_point(|&index| index < range.end)]
+            &all[all.partition_point(|&index| index < range.start)
+                ..all.partition_point(|&index| index < range.end)]
         };
         if self.name(focus) == name {
             return within(focus..focus + 1);
@@ -65,7 +66,10 @@ impl<'m> Outline<'m> {
     pub fn path_of(&self, index: usize) -> SegmentPath {
         let name = self.name(index);
         let all = self.named(name);
-        SegmentPath { name, occurrence: (all.len() > 1).then(|| all.partition_point(|&other| other <= index)) }
+        SegmentPath {
+            name,
+            occurrence: (all.len() > 1).then(|| all.partition_point(|&other| other <= index)),
+        }
     }
 
     pub fn parent(&self, index: usize) -> Option<usize> {
@@ -84,7 +88,8 @@ impl<'m> Outline<'m> {
 
     fn groups(&self) -> &Groups {
         self.groups.get_or_init(|| {
-            let parents: Vec<_> = self.message.parents().into_iter().map(|parent| Some(parent? - 1)).collect();
+            let parents: Vec<_> =
+                self.message.parents().into_iter().map(|parent| Some(parent? - 1)).collect();
             let mut ends: Vec<_> = (1..=parents.len()).collect();
             let mut nestings = HashSet::new();
             for (index, &parent) in parents.iter().enumerate() {

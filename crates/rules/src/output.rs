@@ -33,7 +33,9 @@ impl FromStr for OutputCharset {
         let charset = Charset::from_str(typed).map_err(|error| error.to_string())?;
         let spelling = typed.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
         let name = match (spelling.as_str(), charset.name()) {
-            (_, "UTF-16LE" | "UTF-16BE") => return Err("UTF-16 cannot be framed for MLLP; use utf-8".to_owned()),
+            (_, "UTF-16LE" | "UTF-16BE") => {
+                return Err("UTF-16 cannot be framed for MLLP; use utf-8".to_owned());
+            }
             ("ASCII" | "USASCII" | "ISOIR6", _) => "ASCII".to_owned(),
             ("LATIN1" | "ISOIR100", _) => "8859/1".to_owned(),
             (_, "UTF-8") => "UNICODE UTF-8".to_owned(),
@@ -41,7 +43,9 @@ impl FromStr for OutputCharset {
             (_, "gb18030") => "GB 18030-2000".to_owned(),
             (_, "EUC-KR") => "KS X 1001".to_owned(),
             (_, "Big5") => "BIG-5".to_owned(),
-            (spelling, name) => spelling.split_once("8859").map_or(name.to_owned(), |(_, part)| format!("8859/{part}")),
+            (spelling, name) => {
+                spelling.split_once("8859").map_or(name.to_owned(), |(_, part)| format!("8859/{part}"))
+            }
         };
         Ok(Self { charset, name })
     }
@@ -58,12 +62,14 @@ impl OutputCharset {
     /// Some encoders swap a character for a look-alike, so the bytes must also read back the same.
     fn try_encode(&self, text: &str) -> Option<Vec<u8>> {
         let bytes = self.charset.encode(text).ok()?;
-        (self.allows(&bytes) && self.charset.decode(&bytes).is_ok_and(|read| read == text)).then(|| bytes.into())
+        (self.allows(&bytes) && self.charset.decode(&bytes).is_ok_and(|read| read == text))
+            .then(|| bytes.into())
     }
 
     fn encode(&self, message: &Message) -> Result<Vec<u8>, Cause> {
         self.try_encode(message.as_str()).ok_or_else(|| {
-            let mut fields = message.segments().flat_map(|s| (1..).zip(s.fields()).map(move |field| (s.name(), field)));
+            let mut fields =
+                message.segments().flat_map(|s| (1..).zip(s.fields()).map(move |field| (s.name(), field)));
             let misfit = fields.find(|(_, (_, field))| self.try_encode(field.raw()).is_none());
             let place = misfit.map_or("a line".to_owned(), |(name, (number, _))| format!("{name}-{number}"));
             Cause::Lacks { place, charset: self.name.clone() }
@@ -82,7 +88,9 @@ impl FromStr for OutputDelimiters {
         Delimiters::declared_by(&format!("MSH{typed}{field}"))
             .ok()
             .filter(|delimiters| delimiters.subcomponent.is_some() && delimiters.to_string() == typed)
-            .filter(|_| typed.chars().all(|c| c.is_ascii_punctuation() && !matches!(c, '"' | '.' | '+' | '-')))
+            .filter(|_| {
+                typed.chars().all(|c| c.is_ascii_punctuation() && !matches!(c, '"' | '.' | '+' | '-'))
+            })
             .map(Self)
             .ok_or(r"expected MSH-1 and MSH-2: five or six different signs, such as '|^~\&'")
     }
@@ -106,7 +114,9 @@ impl Format<'_> {
         let redeclared = declared != original.message.get(&MSH_18);
         let target = self.charset.cloned().unwrap_or_else(|| {
             // What MSH-18 says binds the copy, unless the original already ignored it.
-            let binds = |named: &OutputCharset| redeclared || named.charset == from.charset && named.allows(original.bytes);
+            let binds = |named: &OutputCharset| {
+                redeclared || named.charset == from.charset && named.allows(original.bytes)
+            };
             let own = || OutputCharset { charset: from.charset, name: from.charset.to_string() };
             declared.parse().ok().filter(binds).unwrap_or_else(own)
         });
@@ -120,7 +130,7 @@ impl Format<'_> {
             text = respell(&Message::parse_in(&text, from.charset)?, from, to)?;
         }
         let mut bytes = target.encode(&Message::parse_in(&text, to.charset)?)?;
-        if to.charset == from.charset && !matches!(from.charset, Charset::UTF_8 | Charset::WINDOWS_1252) {
+        if to.charset == from.charset && ![Charset::UTF_8, Charset::WINDOWS_1252].contains(&from.charset) {
             bytes = with_original_spelling(&bytes, original);
         }
         Ok(Output { bytes, charset: to.charset })
@@ -166,8 +176,13 @@ fn with_original_spelling(bytes: &[u8], original: Original) -> Vec<u8> {
     let lines = |bytes| <[u8]>::split_inclusive(bytes, |&byte| byte == b'\r');
     let sent: HashMap<_, _> =
         lines(original.bytes).filter_map(|line| Some((original.charset.decode(line).ok()?, line))).collect();
-    let restore = |line| original.charset.decode(line).ok().and_then(|text| sent.get(&text).copied()).unwrap_or(line);
+    let restore =
+        |line| original.charset.decode(line).ok().and_then(|text| sent.get(&text).copied()).unwrap_or(line);
     let restored: Vec<u8> = lines(bytes).flat_map(restore).copied().collect();
     // A line of ISO-2022-JP may lean on a switch of sets in the line before.
-    if original.charset.decode(&restored) == original.charset.decode(bytes) { restored } else { bytes.to_vec() }
+    if original.charset.decode(&restored) == original.charset.decode(bytes) {
+        restored
+    } else {
+        bytes.to_vec()
+    }
 }

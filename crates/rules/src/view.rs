@@ -76,7 +76,8 @@ impl<'v> View<'v> {
     /// The value in each occurrence and repetition that `path` can mean. An absent segment gives one blank.
     pub fn values(self, path: &Path) -> impl Iterator<Item = Cow<'v, str>> {
         let occurrences = self.occurrences(path.segment, path.occurrence);
-        let parts = occurrences.iter().flat_map(move |&index| self.segment(index).parts(&self.narrow(index, path)));
+        let parts =
+            occurrences.iter().flat_map(move |&index| self.segment(index).parts(&self.narrow(index, path)));
         parts.map(|part| part.value()).chain(occurrences.is_empty().then(Cow::default))
     }
 }

@@ -32,7 +32,10 @@ pub(crate) fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: T::Err| {
         // The regex crate draws the pattern above its last line, which holds the cause.
         let error = error.to_string();
-        format!("cannot use `{text}`: {}", error.lines().last().unwrap_or_default().trim_start_matches("error: "))
+        format!(
+            "cannot use `{text}`: {}",
+            error.lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
     })
 }
 
@@ -47,12 +50,12 @@ impl<T> JsonSchema for Parsed<T> {
 }
 
 /// Any single value, as typed.
-pub(crate) type Text = Parsed<String>;
+pub type Text = Parsed<String>;
 
 /// A list, for which one item may stand.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Vec<T>")]
-pub(crate) struct OneOrMore<T>(pub Vec<T>);
+pub struct OneOrMore<T>(pub Vec<T>);
 
 impl<T> TryFrom<Vec<T>> for OneOrMore<T> {
     type Error = &'static str;

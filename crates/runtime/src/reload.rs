@@ -20,7 +20,7 @@ pub(crate) async fn follow_config(process: &Process) {
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
         let config = process.config();
-        let stamps: Vec<Stamp> = std::iter::once(config.path.as_path()).map(stamp).collect();
+        let stamps: Vec<Stamp> = config.files().map(stamp).collect();
         // An editor may be halfway through saving, so the files must hold still for one look.
         let still = std::mem::replace(&mut previous, stamps.clone()) == stamps;
         if !still || (loaded.as_ref() == Some(&stamps) && fault.is_none()) {

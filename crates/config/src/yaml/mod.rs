@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use miette::{NamedSource, Severity};
 use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::Xxh3;
 
 use self::deserializer::Reader;
 use self::tree::{Node, Place};
@@ -75,6 +76,16 @@ impl Document {
     pub(crate) fn deserialize<T: DeserializeOwned>(&self, folder: &Path) -> Result<T, Problem> {
         T::deserialize(Reader { node: &self.root, folder })
             .map_err(|fault| fault.located(&self.file, Severity::Error))
+    }
+
+    /// Gives `digest` the content of these top-level sections, without its layout.
+    pub(crate) fn digest(&self, sections: &[&str], digest: &mut Xxh3) {
+        for &section in sections {
+            if let Some((key, content)) = self.root.child(section) {
+                key.digest(digest);
+                content.digest(digest);
+            }
+        }
     }
 
     pub(crate) fn problem(&self, severity: Severity, keys: &[String], cause: String) -> Problem {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::{Fault, Variables, variables};
 
@@ -46,23 +47,39 @@ impl Node {
         }
     }
 
+    /// What names the child, and the child.
+    pub fn child(&self, key: &str) -> Option<(&Self, &Self)> {
+        match &self.value {
+            Value::List(items) => items.get(key.parse::<usize>().ok()?).map(|item| (item, item)),
+            // One item stands for a list of it.
+            _ if key == "0" => Some((self, self)),
+            Value::Map(entries) => entries.iter().find(|(k, _)| k.text() == Some(key)).map(|(k, v)| (k, v)),
+            Value::Scalar(_) => None,
+        }
+    }
+
     /// The place of the last of `keys` that the file holds.
     pub fn place_of(&self, keys: &[String]) -> Place {
         let (mut named_at, mut node) = (self, self);
         for key in keys {
-            let child = match &node.value {
-                Value::Map(entries) => {
-                    entries.iter().find(|(k, _)| k.text() == Some(key)).map(|(k, v)| (k, v))
-                }
-                Value::List(items) => {
-                    key.parse().ok().and_then(|n: usize| items.get(n)).map(|item| (item, item))
-                }
-                Value::Scalar(_) => None,
-            };
-            let Some(child) = child else { break };
+            let Some(child) = node.child(key) else { break };
             (named_at, node) = child;
         }
         named_at.place
+    }
+
+    pub fn digest(&self, digest: &mut Xxh3) {
+        match &self.value {
+            Value::Scalar(Scalar { text, .. }) => digest.update(format!("{}:{text}", text.len()).as_bytes()),
+            Value::List(items) => {
+                digest.update(format!("{}[", items.len()).as_bytes());
+                items.iter().for_each(|item| item.digest(digest));
+            }
+            Value::Map(entries) => {
+                digest.update(format!("{}{{", entries.len()).as_bytes());
+                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|node| node.digest(digest));
+            }
+        }
     }
 }
 

@@ -48,16 +48,22 @@ impl Table {
 }
 
 impl Lookup {
-    pub(crate) fn load(&self, read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>) -> Result<Table, String> {
+    pub(crate) fn load(
+        &self,
+        read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>,
+    ) -> Result<Table, String> {
         match (&self.values, &self.file, &self.key) {
             (Some(values), None, None) => Ok(Table::inline(values)),
             (None, Some(file), Some(key)) => {
                 let bytes = read(file).map_err(|error| format!("cannot read {file}: {error}"))?;
                 let columns = sheet::Columns { key, value: self.value.as_ref().map(|value| value.as_str()) };
                 let charset = self.charset.map(|charset| charset.0).unwrap_or_default();
-                sheet::read(&bytes, charset, self.delimiter, columns).map_err(|error| format!("{file}: {error}"))
+                sheet::read(&bytes, charset, self.delimiter, columns)
+                    .map_err(|error| format!("{file}: {error}"))
             }
-            (None, Some(_), None) => Err("`key` is missing: the heading of the file's column of keys".to_owned()),
+            (None, Some(_), None) => {
+                Err("`key` is missing: the heading of the file's column of keys".to_owned())
+            }
             _ => Err("a lookup has either `values`, or `file` and `key`".to_owned()),
         }
     }

@@ -22,7 +22,9 @@ pub(super) struct Columns<'a> {
 pub(super) enum SheetError {
     #[error("this is a workbook; save its sheet as CSV")]
     Workbook,
-    #[error("line {line} is not {charset}; save the file as CSV UTF-8, or set `charset`, such as windows-1252")]
+    #[error(
+        "line {line} is not {charset}; save the file as CSV UTF-8, or set `charset`, such as windows-1252"
+    )]
     Charset { line: usize, charset: &'static str },
     #[error("`delimiter` must be an ASCII character")]
     Delimiter,
@@ -80,7 +82,10 @@ fn decode(bytes: &[u8], charset: Charset) -> Result<String, SheetError> {
     let encoding = Encoding::for_label(charset.name().as_bytes()).unwrap_or(encoding_rs::UTF_8);
     let (text, used, malformed) = encoding.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match text.lines().position(|line| line.contains('\0') || malformed && line.contains(char::REPLACEMENT_CHARACTER)) {
+    match text
+        .lines()
+        .position(|line| line.contains('\0') || malformed && line.contains(char::REPLACEMENT_CHARACTER))
+    {
         Some(index) => Err(SheetError::Charset { line: index + 1, charset: used.name() }),
         None => Ok(text),
     }
@@ -114,7 +119,12 @@ impl Columns<'_> {
             let value = self.value.map(|heading| column(row, heading)).transpose()?;
             if value != Some(None) {
                 let headings = Some(row.clone());
-                return Ok(Some(Layout { key, value: value.flatten(), headings, rows: rows.split_off(index + 1) }));
+                return Ok(Some(Layout {
+                    key,
+                    value: value.flatten(),
+                    headings,
+                    rows: rows.split_off(index + 1),
+                }));
             }
         }
         Ok(None)
@@ -153,7 +163,11 @@ impl Layout {
                 Entry::Occupied(_) => return Err(SheetError::Conflict { line, key: key.to_owned() }),
             }
         }
-        if entries.is_empty() { Err(SheetError::Empty) } else { Ok(Table { entries, keys_only: self.value.is_none() }) }
+        if entries.is_empty() {
+            Err(SheetError::Empty)
+        } else {
+            Ok(Table { entries, keys_only: self.value.is_none() })
+        }
     }
 }
 

@@ -59,7 +59,9 @@ impl Check {
 
     pub fn compile(&mut self, path: &Path, compiler: &mut Compiler) {
         match self {
-            Self::AnyPasses(Test::In { name, table }) => *table = compiler.at("in", |compiler| compiler.table(name)),
+            Self::AnyPasses(Test::In { name, table }) => {
+                *table = compiler.at("in", |compiler| compiler.table(name))
+            }
             Self::AnyPasses(Test::Equals { typed, .. }) => {
                 // No two HL7 versions differ by their points alone.
                 let is_version = path.segment == "MSH" && path.field == 12;
@@ -125,7 +127,9 @@ impl fmt::Display for Check {
         match self {
             Self::AnyPasses(test) => test.fmt(f),
             Self::Not(opposite) => write!(f, "not {opposite}"),
-            Self::All(checks) => write!(f, "({})", checks.iter().map(Self::to_string).collect::<Vec<_>>().join(" and ")),
+            Self::All(checks) => {
+                write!(f, "({})", checks.iter().map(Self::to_string).collect::<Vec<_>>().join(" and "))
+            }
         }
     }
 }

@@ -25,7 +25,8 @@ pub struct Reason {
 impl Verdict {
     pub(crate) fn of_source(source: &str, sources: &[String]) -> Self {
         let passed = sources.iter().any(|known| known == source);
-        let reason = Reason { path: "source".to_owned(), test: list(sources), seen: vec![source.to_owned()], passed };
+        let reason =
+            Reason { path: "source".to_owned(), test: list(sources), seen: vec![source.to_owned()], passed };
         Self { holds: passed, reasons: vec![reason] }
     }
 
@@ -63,7 +64,7 @@ impl Clause {
                 let passed = self.holds(view, None);
                 let mut shown = view.locate(path).map_or(*path, |(_, narrowed)| narrowed);
                 if let (Some(_), [index]) = (view.focus, view.occurrences(path.segment, path.occurrence)) {
-shown.occurrence = view.outline.path_of(*index).occurrence;
+                    shown.occurrence = view.outline.path_of(*index).occurrence;
                 }
                 let seen = view.values(path).map(String::from).collect();
                 let reason = Reason { path: shown.to_string(), test: check.to_string(), seen, passed };

@@ -39,7 +39,13 @@ mod tests {
 
     #[test]
     fn case_and_punctuation_do_not_count_in_any_script() {
-        for (a, b) in [("LAB Corp", "Lab:Corp"), ("STRASSE", "straße"), ("ΟΔΟΣ", "οδος"), ("É", "e\u{301}"), ("İZMİR", "izmir")] {
+        for (a, b) in [
+            ("LAB Corp", "Lab:Corp"),
+            ("STRASSE", "straße"),
+            ("ΟΔΟΣ", "οδος"),
+            ("É", "e\u{301}"),
+            ("İZMİR", "izmir"),
+        ] {
             assert_eq!(loose(a), loose(b));
         }
         for (a, b) in [("東京", "大阪"), ("é", "e"), ("\"\"", ""), ("Киев", "Минск")] {

@@ -103,7 +103,9 @@ impl Clause {
             Self::Not(opposite) => opposite.compile(compiler),
             Self::Same(list) => {
                 for (index, same) in list.0.iter_mut().enumerate() {
-                    compiler.at(index, |compiler| same.groups.iter_mut().for_each(|group| group.1.compile(compiler)));
+                    compiler.at(index, |compiler| {
+                        same.groups.iter_mut().for_each(|group| group.1.compile(compiler))
+                    });
                 }
             }
         }
@@ -114,7 +116,9 @@ impl Clause {
             Self::Path { path, .. } => vec![*path],
             Self::Any(matches) | Self::All(matches) => matches.iter().flat_map(Match::paths).collect(),
             Self::Not(opposite) => opposite.paths(),
-            Self::Same(list) => list.iter().flat_map(|same| &same.groups).flat_map(|group| group.1.paths()).collect(),
+            Self::Same(list) => {
+                list.iter().flat_map(|same| &same.groups).flat_map(|group| group.1.paths()).collect()
+            }
         }
     }
 
@@ -139,8 +143,10 @@ impl Same {
 
     fn repetitions<'v>(&self, view: View<'v>, field: Option<usize>) -> impl Iterator<Item = View<'v>> {
         let focus = view.focus.filter(|focus| view.outline.name(focus.segment) == self.segment);
-        let open = focus.zip(field).filter(|(focus, field)| focus.repetition.is_none_or(|(held, _)| held != *field));
-        let each = open.into_iter().flat_map(move |(focus, field)| view.each_repetition(focus.segment, field));
+        let open =
+            focus.zip(field).filter(|(focus, field)| focus.repetition.is_none_or(|(held, _)| held != *field));
+        let each =
+            open.into_iter().flat_map(move |(focus, field)| view.each_repetition(focus.segment, field));
         each.map(move |focus| view.on(focus)).chain(open.is_none().then_some(view))
     }
 }

@@ -136,11 +136,18 @@ impl Dates {
 
 impl fmt::Display for Dates {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write_bounds(f, [("from", self.from), ("to", self.to)].map(|(key, end)| (key, end.map(|end| end.start))))
+        write_bounds(
+            f,
+            [("from", self.from), ("to", self.to)].map(|(key, end)| (key, end.map(|end| end.start))),
+        )
     }
 }
 
-fn write_bounds<const N: usize>(f: &mut fmt::Formatter, bounds: [(&str, Option<impl fmt::Display>); N]) -> fmt::Result {
-    let given: Vec<_> = bounds.into_iter().filter_map(|(key, bound)| Some(format!("{key}: {}", bound?))).collect();
+fn write_bounds<const N: usize>(
+    f: &mut fmt::Formatter,
+    bounds: [(&str, Option<impl fmt::Display>); N],
+) -> fmt::Result {
+    let given: Vec<_> =
+        bounds.into_iter().filter_map(|(key, bound)| Some(format!("{key}: {}", bound?))).collect();
     write!(f, "{{{}}}", given.join(", "))
 }

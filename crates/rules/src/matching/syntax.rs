@@ -84,7 +84,9 @@ impl TryFrom<OneOrMore<Match>> for Options {
     fn try_from(options: OneOrMore<Match>) -> Result<Self, Self::Error> {
         match &*options {
             [only] if only.0.len() > 1 => Err("`any` takes a list; start each option with its own `-`"),
-            _ if options.iter().any(Match::is_empty) => Err("an empty option of `any` would match everything"),
+            _ if options.iter().any(Match::is_empty) => {
+                Err("an empty option of `any` would match everything")
+            }
             _ => Ok(Self(options)),
         }
     }

@@ -20,7 +20,10 @@ pub(super) enum Action {
     Split(Split),
     Steps(Steps),
     /// `steps` is filled in by the compiler.
-    Use { list: String, steps: Steps },
+    Use {
+        list: String,
+        steps: Steps,
+    },
 }
 
 /// Declares each edit once, for the enum, the keys and the JSON Schema.
@@ -123,7 +126,8 @@ impl TryFrom<StepKeys> for Step {
             ("use", keys.list.map(|list| Action::Use { list, steps: Steps::default() })),
         ]);
         let mut given = actions.into_iter().filter_map(|(key, action)| Some((key, action?)));
-        let (key, action) = given.next().ok_or("a step needs an action, such as `set`, beside `when` or `for_each`")?;
+        let (key, action) =
+            given.next().ok_or("a step needs an action, such as `set`, beside `when` or `for_each`")?;
         if let Some((other, _)) = given.next() {
             return Err(format!("`{key}` and `{other}` are two steps; start each with its own `-`"));
         }

@@ -34,9 +34,11 @@ impl FromStr for Format {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let sample = BrokenDownTime::from(&jiff::Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC));
+        let sample = BrokenDownTime::from(&jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC));
         let is_valid = text.contains('%') && sample.to_string(text).is_ok();
-        is_valid.then(|| Self(text.to_owned())).ok_or("a format is made of %Y %m %d %H %M %S and %z, as in %Y%m%d")
+        is_valid
+            .then(|| Self(text.to_owned()))
+            .ok_or("a format is made of %Y %m %d %H %M %S and %z, as in %Y%m%d")
     }
 }
 
@@ -60,8 +62,9 @@ impl Date {
         let own_zone = own_zone.as_ref().or(from_zone);
         let zone = self.zone.as_ref().map(|zone| &zone.0.0).or(own_zone);
         if let Some(zone) = zone.filter(|_| time.precision >= Precision::Hour) {
-            let instant = time.to_instant(own_zone.ok_or(Cause::NoZone(path))?).map_err(|_| Cause::NotATime(path))?;
-            let moved = instant.to_zoned(zone.clone());
+            let instant =
+                time.to_instant(own_zone.ok_or(Cause::NoZone(path))?).map_err(|_| Cause::NotATime(path))?;
+            let moved = instant.to_zoned_datetime(zone.clone());
             // Some zones are half an hour off.
             let least = if moved.minute() == 0 { Precision::Hour } else { Precision::Minute };
             time = Timestamp { precision: time.precision.max(least), ..Timestamp::from(&moved) };
@@ -75,9 +78,17 @@ impl Date {
     fn read(&self, text: &str) -> Option<Timestamp> {
         let Some(format) = &self.from_format else { return text.parse().ok() };
         let read = BrokenDownTime::parse(&format.0.0, text).ok()?;
-        let given = [(read.second(), Precision::Second), (read.minute(), Precision::Minute), (read.hour(), Precision::Hour)];
+        let given = [
+            (read.second(), Precision::Second),
+            (read.minute(), Precision::Minute),
+            (read.hour(), Precision::Hour),
+        ];
         let precision = given.into_iter().find_map(|(unit, precision)| unit.map(|_| precision));
-        Some(Timestamp { civil: read.to_datetime().ok()?, precision: precision.unwrap_or(Precision::Day), offset: read.offset() })
+        Some(Timestamp {
+            civil: read.to_datetime().ok()?,
+            precision: precision.unwrap_or(Precision::Day),
+            offset: read.offset(),
+        })
     }
 }
 
@@ -104,7 +115,11 @@ impl Edit for Date {
     }
 
     fn compile(&mut self, compiler: &mut Compiler, _: bool) {
-        if self.from_format.as_ref().is_some_and(|format| format.0.0.contains("%y") || format.0.0.contains("%D")) {
+        if self
+            .from_format
+            .as_ref()
+            .is_some_and(|format| format.0.0.contains("%y") || format.0.0.contains("%D"))
+        {
             compiler.warn("a two-digit year is read as 1969 to 2068, which is wrong for many dates of birth");
         }
     }

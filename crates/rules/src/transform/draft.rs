@@ -46,7 +46,11 @@ impl<'m> Draft<'m> {
     }
 
     /// Changes every value within `path`, except blanks and nulls. One that comes out the same keeps its bytes.
-    pub fn change_all(&mut self, path: &Path, change: impl Fn(&str) -> Result<String, Cause>) -> Result<(), Cause> {
+    pub fn change_all(
+        &mut self,
+        path: &Path,
+        change: impl Fn(&str) -> Result<String, Cause>,
+    ) -> Result<(), Cause> {
         let Some(part) = self.view().part(path) else { return Ok(()) };
         let change_value = |raw: &str| {
             if is_blank_or_null(raw) {
@@ -63,7 +67,11 @@ impl<'m> Draft<'m> {
     }
 
     /// As [`Draft::change_all`], for only the value that reading `path` gives.
-    pub fn change_first(&mut self, path: &Path, change: impl Fn(&str) -> Result<String, Cause>) -> Result<(), Cause> {
+    pub fn change_first(
+        &mut self,
+        path: &Path,
+        change: impl Fn(&str) -> Result<String, Cause>,
+    ) -> Result<(), Cause> {
         self.change_all(&first_place(path), change)
     }
 

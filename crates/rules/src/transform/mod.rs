@@ -36,10 +36,12 @@ pub struct Steps(Vec<Step>);
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "StepKeys")]
+#[schemars(with = "StepKeys")]
 struct Step {
     /// The user's name for it, or else its place and action.
     name: String,
     /// The key that names the action.
+    #[serde(skip)]
     key: &'static str,
     for_each: Option<Loop>,
     when: Match,
@@ -85,7 +87,9 @@ impl Steps {
         self.0.iter().any(|step| match &step.action {
             Action::Steps(steps) | Action::Use { steps, .. } => steps.may_change(path),
             Action::Split(_) => true,
-            Action::Edit(edit) => edit.get().targets().map_or(path.segment != "MSH", |all| all.iter().any(is_same_field)),
+            Action::Edit(edit) => {
+                edit.get().targets().map_or(path.segment != "MSH", |all| all.iter().any(is_same_field))
+            }
         })
     }
 

@@ -38,7 +38,8 @@ impl Field {
         if narrowed.repetition.is_some() {
             return Err(Cause::OwnLoop(path));
         }
-        let repetitions = view.segment(index).field(path.field).parts().zip(view.each_repetition(index, path.field));
+        let repetitions =
+            view.segment(index).field(path.field).parts().zip(view.each_repetition(index, path.field));
         let kept = (1..).zip(repetitions).filter(|(number, (_, focus))| keep(*number, view.on(*focus)));
         let kept: Vec<_> = kept.map(|(_, (repetition, _))| repetition.raw()).collect();
         let raw = kept.join(&String::from_iter(draft.syntax.delimiters.repetition));

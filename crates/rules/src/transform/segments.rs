@@ -43,7 +43,9 @@ impl Pattern {
     fn fits(&self, outline: &Outline, index: usize) -> bool {
         match self {
             Self::Segment(SegmentPath { name, occurrence: None }) => outline.name(index) == *name,
-            Self::Segment(SegmentPath { name, occurrence: Some(n) }) => outline.named(*name).get(n - 1) == Some(&index),
+            Self::Segment(SegmentPath { name, occurrence: Some(n) }) => {
+                outline.named(*name).get(n - 1) == Some(&index)
+            }
             Self::Start(start) => outline.name(index).as_str().starts_with(start),
         }
     }
@@ -121,7 +123,8 @@ impl Edit for DeleteSegments {
         for segment in (1..doomed.len()).filter(|&index| rank(&self.names, outline, index).is_some()) {
             let view = draft.view().on(Focus { segment, repetition: None });
             if self.only.as_ref().is_none_or(|only| only.holds(view)) {
-                doomed[if self.with_children { outline.group(segment) } else { segment..segment + 1 }].fill(true);
+                doomed[if self.with_children { outline.group(segment) } else { segment..segment + 1 }]
+                    .fill(true);
             }
         }
         draft.editor.retain_segments(|index, _| !doomed[index]);
@@ -134,7 +137,11 @@ impl Edit for DeleteSegments {
 
     fn compile(&mut self, compiler: &mut Compiler, in_loop: bool) {
         refuse_loop(compiler, in_loop);
-        if self.names.iter().any(|name| matches!(**name, Pattern::Segment(path) if path.name == SegmentName::MSH)) {
+        if self
+            .names
+            .iter()
+            .any(|name| matches!(**name, Pattern::Segment(path) if path.name == SegmentName::MSH))
+        {
             compiler.fault(EditError::Header.to_string());
         }
         compiler.at("where", |compiler| match &mut self.only {
@@ -173,8 +180,10 @@ impl ReorderSegments {
     /// so that no result leaves its order, and none passes a PID into another patient's part.
     fn arrange(&self, outline: &Outline, range: std::ops::Range<usize>, order: &mut Vec<usize>) {
         let within = |index: usize| range.contains(&index).then_some(index);
-        let heads: Vec<_> = std::iter::successors(within(range.start), |&head| within(outline.group(head).end)).collect();
-        let opens_later_patient = |head: usize| outline.name(head) == "PID" && outline.path_of(head).occurrence > Some(1);
+        let heads: Vec<_> =
+            std::iter::successors(within(range.start), |&head| within(outline.group(head).end)).collect();
+        let opens_later_patient =
+            |head: usize| outline.name(head) == "PID" && outline.path_of(head).occurrence > Some(1);
         for heads in heads.chunk_by(|_, &next| !opens_later_patient(next)) {
             let rank = |head: usize| rank(&self.0, outline, head);
             let mut named: Vec<_> = heads.iter().copied().filter(|&head| rank(head).is_some()).collect();
@@ -245,4 +254,5 @@ impl Edit for Renumber {
 }
 
 /// Common segments whose first field means something else.
-const WITHOUT_SET_ID: [&str; 12] = ["MSH", "MSA", "EVN", "PD1", "PV2", "MRG", "ORC", "SCH", "RXA", "RXE", "RXO", "RXR"];
+const WITHOUT_SET_ID: [&str; 12] =
+    ["MSH", "MSA", "EVN", "PD1", "PV2", "MRG", "ORC", "SCH", "RXA", "RXE", "RXO", "RXR"];

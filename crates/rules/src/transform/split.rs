@@ -63,8 +63,10 @@ impl Split {
     /// By the index of their heads.
     fn groups(&self, outline: &Outline) -> BTreeMap<usize, Group> {
         let units = outline.named(*self.by).iter().copied();
-        let heading: BTreeSet<_> =
-            units.flat_map(|unit| outline.ancestors(unit).chain([unit])).map(|index| outline.name(index)).collect();
+        let heading: BTreeSet<_> = units
+            .flat_map(|unit| outline.ancestors(unit).chain([unit]))
+            .map(|index| outline.name(index))
+            .collect();
         let count = outline.segments.len();
         let end_of = |head: usize| {
             let is_patient = outline.name(head) == "PID";

@@ -92,7 +92,8 @@ impl FromStr for Template {
                 continue;
             }
             let inside = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'));
-            let (path, after) = inside.ok_or("a brace has no partner; write {{ or }} for the brace itself")?;
+            let (path, after) =
+                inside.ok_or("a brace has no partner; write {{ or }} for the brace itself")?;
             let path = path.parse().map_err(|error| format!("in {{{path}}}, {error}"))?;
             pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Value(path)]);
             rest = after;

@@ -37,7 +37,8 @@ impl Edit for Replace {
             let exists = group.parse().is_ok_and(|number: usize| number < self.regex.captures_len())
                 || self.regex.capture_names().flatten().any(|name| name == group);
             if !group.is_empty() && !exists {
-                compiler.fault(format!("the regex has no group `{group}`; write ${{1}}A for group 1, then A"));
+                compiler
+                    .fault(format!("the regex has no group `{group}`; write ${{1}}A for group 1, then A"));
             }
         }
     }
@@ -83,9 +84,10 @@ impl Edit for Case {
             Ok(match self.to {
                 LetterCase::Upper => text.to_uppercase(),
                 LetterCase::Lower => text.to_lowercase(),
-                LetterCase::Title => {
-                    text.split_inclusive(|c: char| c.is_whitespace() || c.is_ascii_punctuation()).map(title).collect()
-                }
+                LetterCase::Title => text
+                    .split_inclusive(|c: char| c.is_whitespace() || c.is_ascii_punctuation())
+                    .map(title)
+                    .collect(),
             })
         })
     }
@@ -118,7 +120,8 @@ enum Side {
 impl Edit for Pad {
     fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
         draft.change_first(&self.path, |text| {
-            let filler = self.with.to_string().repeat(usize::from(self.width).saturating_sub(text.chars().count()));
+            let filler =
+                self.with.to_string().repeat(usize::from(self.width).saturating_sub(text.chars().count()));
             Ok(match self.side {
                 Side::Left => filler + text,
                 Side::Right => text.to_owned() + &filler,

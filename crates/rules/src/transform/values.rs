@@ -17,6 +17,7 @@ use crate::{Named, Parsed};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "SetKeys")]
+#[schemars(with = "SetKeys")]
 pub(super) struct Set {
     pub path: Path,
     components: Vec<Template>,
@@ -46,7 +47,9 @@ impl TryFrom<SetKeys> for Set {
             }
             (Some(value), None, None) => vec![Template::literal(&value)],
             (None, Some(template), None) => vec![template.0],
-            (None, None, Some(_)) if keys.path.component.is_some() => return Err("`components` needs a field's path"),
+            (None, None, Some(_)) if keys.path.component.is_some() => {
+                return Err("`components` needs a field's path");
+            }
             (None, None, Some(list)) => list.0.into_iter().map(|template| template.0).collect(),
             _ => return Err("give one of `value`, `template` and `components`"),
         };
@@ -55,12 +58,16 @@ impl TryFrom<SetKeys> for Set {
 }
 
 fn names_a_path(text: &str) -> bool {
-    text.split('{').skip(1).filter_map(|rest| rest.split_once('}')).any(|(inside, _)| inside.parse::<Path>().is_ok())
+    text.split('{')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'))
+        .any(|(inside, _)| inside.parse::<Path>().is_ok())
 }
 
 impl Set {
     pub fn raw(&self, draft: &Draft) -> Result<String, Cause> {
-        let values: Vec<_> = self.components.iter().map(|part| part.value(draft)).collect::<Result<_, _>>()?;
+        let values: Vec<_> =
+            self.components.iter().map(|part| part.value(draft)).collect::<Result<_, _>>()?;
         let separator = draft.syntax.delimiters.component;
         Ok(values.join(&separator.to_string()).trim_end_matches(separator).to_owned())
     }
@@ -92,7 +99,9 @@ impl Edit for CopyField {
         let raw = match (view.part(&from), from.component.is_some(), to.component.is_some()) {
             (None, ..) => String::new(),
             (Some(part), ..) if from.is_delimiters() => delimiters.escape(part.raw())?.into(),
-            (Some(part), false, false) if from.repetition.is_none() && to.repetition.is_some() => part.part(1).raw().into(),
+            (Some(part), false, false) if from.repetition.is_none() && to.repetition.is_some() => {
+                part.part(1).raw().into()
+            }
             (Some(part), false, false) => part.raw().into(),
             (Some(part), true, false) => {
                 let subcomponents: Vec<_> = part.parts().map(|part| part.raw()).collect();
@@ -185,7 +194,9 @@ impl Edit for Map {
             compiler.fault("this lookup has only keys; name its column of values with `value`");
         }
         if self.missing.is_some() == self.default.is_some() {
-            compiler.fault("say what a missing key gives: either `missing: keep`, `clear` or `fail`, or a `default`");
+            compiler.fault(
+                "say what a missing key gives: either `missing: keep`, `clear` or `fail`, or a `default`",
+            );
         }
     }
 }

@@ -1,0 +1,152 @@
+//! Routes one lane. One task writes all of a lane's copies, new ones and those that waited in the tables,
+//! which keeps them in order.
+
+mod catch_up;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use heptad_bus::{Entries, Error, Item, Lane, Subject, Tenure, Unit};
+use heptad_proto::v1::outcome::Event;
+use heptad_proto::v1::{Outcome, Place, Stored};
+use heptad_runtime::failpoint;
+use heptad_runtime::fair::Seat;
+use heptad_runtime::trace::Trace;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use crate::Router;
+use crate::budget::budget;
+use crate::decision::{Outbox, decide};
+use crate::holds::LaneHolds;
+
+const MAX_BATCH_BYTES: u64 = 1 << 20;
+const LONGEST_TURN: Duration = Duration::from_millis(250);
+
+struct Owner {
+    router: Arc<Router>,
+    lane: Lane,
+    tenure: Tenure,
+    seat: Seat<String>,
+    holds: LaneHolds,
+    /// The last place routed in this tenure. The store repeats what may not have reached the broker.
+    routed: Option<Place>,
+}
+
+pub(crate) async fn route(router: Arc<Router>, lane: Lane, tenure: Tenure) -> Result<(), Error> {
+    let holds = LaneHolds::take_over(&router.bus, &lane).await?;
+    let mut reader = router.bus.read(&Subject::stored(&lane)).await?;
+    tenure.part().clear_problem();
+    let mut owner =
+        Owner { seat: router.gate.seat(), router, lane, tenure: tenure.clone(), holds, routed: None };
+    owner.describe_holds();
+
+    let mut next_catch_up = Instant::now();
+    loop {
+        let max_bytes = MAX_BATCH_BYTES.min(budget(&owner.router.process.config()) / 4) as usize;
+        let catch_up_due = tokio::time::sleep_until(next_catch_up);
+        let is_holding = !owner.holds.is_empty();
+        let next = async {
+            tokio::select! {
+                entries = reader.next(max_bytes) => Some(entries),
+                () = catch_up_due, if is_holding => None,
+            }
+        };
+        match tenure.unless_ended(owner.seat.idle(next)).await {
+            None => break,
+            Some(None) => next_catch_up = Instant::now() + owner.catch_up().await?,
+            Some(Some(entries)) => {
+                let Entries { items, mark, traces } = entries?;
+                let span = tracing::info_span!("route", lane = %owner.lane, messages = items.len());
+                Trace::continue_in(&span, &traces);
+                owner.route_batch(items).instrument(span).await?;
+                reader.settle(mark);
+            }
+        }
+    }
+    drop(owner);
+    reader.close().await
+}
+
+impl Owner {
+    async fn route_batch(&mut self, mut items: Vec<Stored>) -> Result<(), Error> {
+        items.retain(|item| {
+            let is_new = item.place > self.routed;
+            self.routed = self.routed.max(item.place);
+            is_new
+        });
+        let Some(first) = items.first().and_then(|item| item.place) else { return Ok(()) };
+        self.take_turn().await;
+
+        let (config, lane) = (self.router.process.config(), self.lane.key());
+        let (mut outbox, happened_at) = (Outbox::default(), heptad_proto::time::now());
+        let route = |stored: &Stored| {
+            let routed = decide(&config, stored);
+            outbox.add(&lane, stored, &routed);
+            Outcome { receipt_id: stored.receipt_id.clone(), happened_at, event: Some(Event::Routed(routed)) }
+        };
+        let outcomes: Vec<Outcome> = tokio::task::block_in_place(|| items.iter().map(route).collect());
+        self.seat.charge(items.len());
+
+        let Router { bus, budgets, .. } = &*self.router;
+        for link in outbox.0.keys() {
+            if !self.holds.has(link) && !budgets.has_room(bus, link, budget(&config)).await? {
+                tracing::info!(
+                    "link {link} is past its budget; what {} has for it waits in the tables",
+                    self.lane
+                );
+                self.holds.hold(bus, link, just_before(first)).await?;
+                self.describe_holds();
+                failpoint("router.held");
+            }
+        }
+        outbox.0.retain(|link, _| !self.holds.has(link));
+        self.queue(outbox).await?;
+        failpoint("router.queued");
+        self.publish(&[(Subject::outcomes(), outcomes)]).await?;
+        failpoint("router.recorded");
+        self.router.process.report().add_handled(items.len());
+        Ok(())
+    }
+
+    async fn take_turn(&mut self) {
+        let source = self.lane.source();
+        let priority = self.router.overrides.borrow().source_priority(&self.router.process.config(), source);
+        self.seat.enter(source.to_owned(), priority).await;
+    }
+
+    async fn queue(&mut self, outbox: Outbox) -> Result<(), Error> {
+        let mut batches = Vec::new();
+        for (link, queues) in outbox.0 {
+            self.router.budgets.charge(&link, queues.values().flatten().map(|copy| copy.body.len()).sum());
+            batches.extend(queues.into_iter().map(|(queue, copies)| (Subject::queue(&link, &queue), copies)));
+        }
+        self.publish(&batches).await
+    }
+
+    /// Gives up the lane's turn if the broker keeps it waiting.
+    async fn publish<T: Item>(&mut self, batches: &[(Subject<T>, Vec<T>)]) -> Result<(), Error> {
+        let bus = &self.router.bus;
+        let each = batches.iter().map(|(subject, items)| bus.publish_patiently(subject, items, &self.tenure));
+        let mut all = std::pin::pin!(try_join_all(each));
+        if let Ok(published) = tokio::time::timeout(LONGEST_TURN, &mut all).await {
+            return published.map(drop);
+        }
+        self.seat.leave();
+        all.await.map(drop)
+    }
+
+    fn describe_holds(&self) {
+        let links: Vec<String> = self.holds.all().into_iter().map(|(link, _)| link).collect();
+        self.tenure.part().set_detail(match links.as_slice() {
+            [] => String::new(),
+            links => format!("copies for {} wait in the tables", links.join(", ")),
+        });
+    }
+}
+
+/// Not before the place that precedes `place` in its lane.
+fn just_before(place: Place) -> Place {
+    Place { stored_at: place.stored_at - 1, serial: place.serial.saturating_sub(1) }
+}
