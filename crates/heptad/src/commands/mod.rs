@@ -1,0 +1,53 @@
+//! One module for each command.
+
+mod check;
+mod init;
+mod service;
+mod sql;
+mod status;
+mod up;
+
+use anyhow::Result;
+use heptad_runtime::Service;
+
+use crate::invocation::Invocation;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a commented heptad.yaml and sample messages
+    Init(init::Arguments),
+    /// Check the configuration, offline
+    Check,
+    /// Run every service, with a private Postgres and NATS unless their URLs are set
+    Up(up::Arguments),
+    /// Show what each service is doing, and what is wrong
+    Status,
+    /// Query the engine's database
+    Sql(sql::Arguments),
+
+    /// Run only the service that takes messages from folders and sockets
+    Ingest(service::Arguments),
+    /// Run only the service that loads messages into Postgres
+    Store(service::Arguments),
+    /// Run only the service that applies the rules
+    Router(service::Arguments),
+    /// Run only the service that delivers to links
+    Scheduler(service::Arguments),
+}
+
+impl Command {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        match self {
+            Self::Init(arguments) => init::run(arguments, invocation),
+            Self::Check => check::run(invocation),
+            Self::Up(arguments) => up::run(arguments, invocation).await,
+            Self::Status => status::run(invocation).await,
+            Self::Sql(arguments) => sql::run(arguments, invocation).await,
+
+            Self::Ingest(arguments) => service::run(Service::Ingest, arguments, invocation).await,
+            Self::Store(arguments) => service::run(Service::Store, arguments, invocation).await,
+            Self::Router(arguments) => service::run(Service::Router, arguments, invocation).await,
+            Self::Scheduler(arguments) => service::run(Service::Scheduler, arguments, invocation).await,
+        }
+    }
+}
