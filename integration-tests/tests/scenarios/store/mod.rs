@@ -1,0 +1,1 @@
+//! Tables, duplicates and search.
