@@ -31,9 +31,9 @@ pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: 
 
         Service::Store => absent(process),
 
-        Service::Router => absent(process),
+        Service::Router => Ok(heptad_router::run(process).await?),
 
-        Service::Scheduler => absent(process),
+        Service::Scheduler => Ok(heptad_scheduler::run(process).await?),
     }
 }
 
