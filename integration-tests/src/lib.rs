@@ -17,6 +17,7 @@
 
 #![allow(clippy::unwrap_used, reason = "all of this is test code")]
 
+mod certificates;
 mod database;
 mod engine;
 mod message;
@@ -31,7 +32,7 @@ pub use engine::Engine;
 pub use heptad_runtime::Service;
 pub use heptad_servers::{Kind, Signal};
 pub use message::{Message, control_ids};
-pub use mllp::{Receiver, Reply, Sender};
+pub use mllp::{Receiver, Reply, Sender, frame};
 pub use ports::free_address;
 pub use replica::Replica;
 pub use site::{Output, Site, binary};

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -15,6 +16,7 @@ use crate::{Message, eventually, free_address};
 
 const START: u8 = 0x0b;
 const END: u8 = 0x1c;
+const PAUSE: Duration = Duration::from_millis(5);
 
 /// One connection to a source.
 pub struct Sender(Connection);
@@ -74,6 +76,10 @@ pub enum Reply {
     Message(Message),
     /// Bytes with no framing added.
     Raw(Vec<u8>),
+    /// Raw bytes, with a pause before each piece.
+    Pieces(Vec<Vec<u8>>),
+    /// Raw bytes, and then the connection is closed.
+    Last(Vec<u8>),
     Silence,
     HangUp,
 }
@@ -168,10 +174,19 @@ async fn answer(mut connection: Connection, shared: Arc<Shared>) -> Option<()> {
             received.len()
         };
         shared.allowance.subscribe().wait_for(|&allowed| number <= allowed).await.ok()?;
-        let bytes = match shared.script.lock()(&message) {
+        let reply = shared.script.lock()(&message);
+        let bytes = match reply {
             Reply::Ack(code) => frame(&message.ack(code)),
             Reply::Message(reply) => frame(&reply),
             Reply::Raw(bytes) => bytes,
+            Reply::Pieces(pieces) => {
+                for piece in pieces {
+                    tokio::time::sleep(PAUSE).await;
+                    connection.write(&piece).await.ok()?;
+                }
+                continue;
+            }
+            Reply::Last(bytes) => return connection.write(&bytes).await.ok(),
             Reply::Silence => continue,
             Reply::HangUp => return None,
         };
@@ -199,6 +214,6 @@ impl Connection {
     }
 }
 
-fn frame(message: &Message) -> Vec<u8> {
+pub fn frame(message: &Message) -> Vec<u8> {
     [&[START], &message.0[..], &[END, b'\r']].concat()
 }

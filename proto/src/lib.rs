@@ -5,6 +5,7 @@
 mod ids;
 mod json;
 pub mod time;
+mod words;
 
 pub use ids::{InvalidId, MessageId, ReceiptId};
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod folder;
+mod http;
 mod mllp;
 mod pace;
 
@@ -10,15 +11,16 @@ use serde::Deserialize;
 
 pub use self::answers::{Action, OnAck};
 pub use self::folder::{FolderLink, LineEnd};
+pub use self::http::{BodyFormat, HttpLink};
 pub use self::mllp::{AwaitedAck, MllpLink};
 pub use self::pace::{Hours, RateLimit};
 use crate::values::present;
-use crate::{Config, Findings, TimeSpan};
+use crate::{Config, Findings, TimeSpan, Tls};
 
 const MAX_REPEATS: u32 = 16;
 const MAX_CONNECTIONS: u32 = 64;
 
-/// A receiver of messages. It has one of `mllp` and `folder`.
+/// A receiver of messages. It has one of `mllp`, `folder` and `http`.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Link {
@@ -26,6 +28,8 @@ pub struct Link {
     pub mllp: Option<MllpLink>,
     #[serde(deserialize_with = "present")]
     pub folder: Option<FolderLink>,
+    #[serde(deserialize_with = "present")]
+    pub http: Option<HttpLink>,
     /// The longest wait between tries. Default: 30s.
     pub retry_max: TimeSpan,
     /// The most messages of a queue that go out again after a crash, from 1 to 16. Default: 16.
@@ -46,6 +50,7 @@ pub struct Link {
 pub enum Transport<'a> {
     Mllp(&'a MllpLink),
     Folder(&'a FolderLink),
+    Http(&'a HttpLink),
 }
 
 impl Link {
@@ -58,11 +63,14 @@ impl Link {
         match self.transport() {
             Transport::Mllp(mllp) => mllp.connections,
             Transport::Folder(_) => 1,
+            Transport::Http(http) => http.connections,
         }
     }
 
     fn transports(&self) -> impl Iterator<Item = Transport<'_>> {
-        self.mllp.iter().map(Transport::Mllp).chain(self.folder.iter().map(Transport::Folder))
+        let (folder, http) =
+            (self.folder.iter().map(Transport::Folder), self.http.iter().map(Transport::Http));
+        self.mllp.iter().map(Transport::Mllp).chain(folder).chain(http)
     }
 }
 
@@ -71,6 +79,7 @@ impl Default for Link {
         Self {
             mllp: None,
             folder: None,
+            http: None,
             retry_max: TimeSpan::from_secs(30),
             max_repeats: MAX_REPEATS,
             on_ack: OnAck::default(),
@@ -118,6 +127,11 @@ impl Checker<'_> {
         self.require((1..=MAX_CONNECTIONS).contains(&count), &[transport, "connections"], &rule);
     }
 
+    fn tls(&mut self, transport: &str, tls: &Tls) {
+        let is_paired = tls.certificate.is_some() == tls.key.is_some();
+        self.require(is_paired, &[transport, "tls"], "has both `certificate` and `key`, or neither");
+    }
+
     fn time(&mut self, keys: &[&str], time: TimeSpan) {
         self.require(!time.0.is_zero(), keys, "is longer than 0");
     }
@@ -129,7 +143,7 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
     }
     for (name, link) in &config.links {
         if link.transports().count() != 1 {
-            findings.fault(&["links", name], "a link has exactly one of `mllp` and `folder`");
+            findings.fault(&["links", name], "a link has exactly one of `mllp`, `folder` and `http`");
         }
         let mut checker = Checker { link: name, findings };
         checker.require(!name.is_empty(), &[], "is no name for a link");
@@ -140,6 +154,7 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
             match transport {
                 Transport::Mllp(mllp) => mllp.check(&mut checker),
                 Transport::Folder(folder) => folder.check(&mut checker),
+                Transport::Http(http) => http.check(&mut checker),
             }
         }
     }

@@ -14,6 +14,7 @@ mod retry;
 mod server;
 mod service;
 pub mod telemetry;
+pub mod tls;
 pub mod trace;
 
 pub use causes::Causes;

@@ -72,7 +72,8 @@ pub async fn work_on_links(bus: Bus) {
 /// Every configured link and queue, and any other that has messages on the broker.
 pub async fn find_queues(bus: &Bus, config: &Config) -> Result<QueueNames, Error> {
     let mut names: QueueNames = config.links.keys().map(|link| (link.clone(), BTreeSet::new())).collect();
-    for (link, queue) in bus.queues().await? {
+    let configured = config.rules.destinations().iter().map(|to| (to.link.clone(), to.queue.clone()));
+    for (link, queue) in configured.chain(bus.queues().await?) {
         names.entry(link).or_default().insert(queue);
     }
     Ok(names)

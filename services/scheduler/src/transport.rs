@@ -2,6 +2,8 @@
 
 mod file_names;
 mod folder;
+mod http;
+mod json;
 mod mllp;
 mod relay;
 
@@ -18,8 +20,11 @@ use heptad_runtime::Causes;
 use tracing::Span;
 
 use self::folder::Folder;
+use self::http::Http;
 use self::mllp::Mllp;
 use self::relay::Relay;
+
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 
 /// How much of a receiver's answer is kept, and of its words in a delivery's detail.
 const KEPT_REPLY_BYTES: usize = 64 << 10;
@@ -161,6 +166,7 @@ pub struct Remark {
 pub enum Sender {
     Mllp(Box<Mllp>),
     Folder(Box<Folder>),
+    Http(Box<Http>),
     Relay(Relay),
 }
 
@@ -171,6 +177,7 @@ impl Sender {
         let sender = |_| match link.transport() {
             Transport::Mllp(mllp) => Self::Mllp(Box::new(Mllp::new(mllp, link.on_ack))),
             Transport::Folder(folder) => Self::Folder(Box::new(Folder::new(bus, name, folder))),
+            Transport::Http(http) => Self::Http(Box::new(Http::new(http, link.on_ack))),
         };
         (0..link.connections()).map(sender).collect()
     }
@@ -180,6 +187,7 @@ impl Sender {
         match self {
             Self::Mllp(mllp) => mllp.send(parcel, tenure).await,
             Self::Folder(folder) => folder.send(parcel, tenure).await,
+            Self::Http(http) => http.send(parcel, tenure).await,
             Self::Relay(relay) => relay.send(parcel).await,
         }
     }

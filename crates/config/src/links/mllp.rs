@@ -2,7 +2,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Checker, one, thirty_seconds};
-use crate::{Address, TimeSpan};
+use crate::values::present;
+use crate::{Address, TimeSpan, Tls};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +24,11 @@ pub struct MllpLink {
     /// Opens a new connection for each message.
     #[serde(default)]
     pub close_after_each: bool,
+    /// Turns TLS on. `tls: {}` trusts the system's authorities.
+    #[serde(default, deserialize_with = "present")]
+    pub tls: Option<Tls>,
+    /// The name in the receiver's certificate, if it is not the host in `address`.
+    pub server_name: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -41,5 +47,9 @@ impl MllpLink {
     pub(super) fn check(&self, checker: &mut Checker) {
         checker.connections("mllp", self.connections);
         checker.time(&["mllp", "ack_timeout"], self.ack_timeout);
+        match &self.tls {
+            Some(tls) => checker.tls("mllp", tls),
+            None => checker.require(self.server_name.is_none(), &["mllp", "server_name"], "needs `tls`"),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod check;
+mod delivery;
 mod init;
 mod service;
 mod sql;
@@ -22,6 +23,10 @@ pub enum Command {
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong
     Status,
+    /// Show and steer the queues: priorities, pauses and parked messages
+    Queues(delivery::queues::Arguments),
+    /// Show and steer the links
+    Links(delivery::links::Arguments),
     /// Query the engine's database
     Sql(sql::Arguments),
 
@@ -42,6 +47,8 @@ impl Command {
             Self::Check => check::run(invocation),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,
+            Self::Queues(arguments) => delivery::queues::run(arguments, invocation).await,
+            Self::Links(arguments) => delivery::links::run(arguments, invocation).await,
             Self::Sql(arguments) => sql::run(arguments, invocation).await,
 
             Self::Ingest(arguments) => service::run(Service::Ingest, arguments, invocation).await,

@@ -159,6 +159,7 @@ fn describe(link: &Link) -> (&'static str, String) {
     match link.transport() {
         Transport::Mllp(mllp) => ("mllp", mllp.address.to_string()),
         Transport::Folder(folder) => ("folder", folder.path.display().to_string()),
+        Transport::Http(http) => ("http", http.origin()),
     }
 }
 

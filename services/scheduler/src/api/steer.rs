@@ -51,14 +51,17 @@ pub async fn set_priority(bus: &Bus, request: SetPriorityRequest) -> Result<(), 
     Ok(())
 }
 
-pub async fn steer(bus: &Bus, request: SteerRequest) -> Result<SteerResponse, Refusal> {
+pub async fn steer(bus: &Bus, mut request: SteerRequest) -> Result<SteerResponse, Refusal> {
     let config = bus.process().config();
     let names = find_queues(bus, &config).await?;
-    let links = links_with(&names, &request.link, &request.queue)?;
+    let mut links = links_with(&names, &request.link, &request.queue)?;
     let mut head = None;
     match request.action() {
         SteerAction::Unspecified => return Err(Refusal::Invalid("an action is needed".to_owned())),
-        SteerAction::Skip => head = Some(head_of(bus, &links, &request.queue).await?),
+        SteerAction::Skip => {
+            let (link, queue, copy) = sole_head(bus, &links, &request.queue).await?;
+            (links, request.queue, head) = (vec![link], queue, Some(copy));
+        }
         SteerAction::Move => check_move(&config, &links, &request.to_link)?,
         SteerAction::Resume if !request.queue.is_empty() => check_links_run(bus, &links).await?,
         SteerAction::Pause | SteerAction::Resume | SteerAction::Retry => {}
@@ -134,16 +137,22 @@ fn require<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) 
     }
 }
 
-async fn head_of(bus: &Bus, links: &[String], queue: &str) -> Result<CopyName, Refusal> {
-    let ([link], false) = (links, queue.is_empty()) else {
+/// The link, queue and head of the one such queue in which messages wait.
+async fn sole_head(bus: &Bus, links: &[String], queue: &str) -> Result<(String, String, CopyName), Refusal> {
+    let mut heads = Vec::new();
+    for link in links {
+        let queues = activity::read(bus, link).await?.filter(activity::is_current).unwrap_or_default().queues;
+        let named = queues.into_iter().filter(|(name, _)| queue.is_empty() || name == queue);
+        heads.extend(named.filter_map(|(name, activity)| Some((link.clone(), name, activity.head?))));
+    }
+    if heads.len() > 1 {
+        let places: Vec<String> = heads.iter().map(|(link, queue, _)| format!("{queue} on {link}")).collect();
+        let places = places.join(" and ");
         return Err(Refusal::Invalid(format!(
-            "name one queue and its link; it is on {}",
-            links.join(" and ")
+            "messages wait in {places}; use `heptad queues skip QUEUE --link LINK`"
         )));
-    };
-    let activity = activity::read(bus, link).await?.filter(activity::is_current);
-    let head = activity.and_then(|mut activity| activity.queues.remove(queue)?.head);
-    head.ok_or_else(|| Refusal::NotNow(format!("no message waits in {queue} on {link}")))
+    }
+    heads.pop().ok_or_else(|| Refusal::NotNow("no message waits there".to_owned()))
 }
 
 fn check_move(config: &Config, links: &[String], to_link: &str) -> Result<(), Refusal> {

@@ -40,7 +40,7 @@ impl Dispatcher {
         }
 
         let part = self.tenure.part();
-        part.set_detail(condition.state().as_str_name().trim_start_matches("FLOW_STATE_").to_lowercase());
+        part.set_detail(condition.state().word());
         let is_problem = match condition.state() {
             FlowState::Idle | FlowState::Sending | FlowState::Moving => false,
             FlowState::Paused | FlowState::Closed => self.queues.values().any(|queue| !queue.is_empty()),

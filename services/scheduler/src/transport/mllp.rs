@@ -87,6 +87,14 @@ impl Mllp {
     }
 
     pub async fn send(&mut self, parcel: &Parcel, tenure: &Tenure) -> Verdict {
+        let verdict = self.try_once(parcel, tenure).await;
+        if matches!(verdict, Verdict::Down { .. } | Verdict::Unanswered(_)) {
+            self.dialer.forget_certificates();
+        }
+        verdict
+    }
+
+    async fn try_once(&mut self, parcel: &Parcel, tenure: &Tenure) -> Verdict {
         let expected = Expectation::of(parcel.first());
         self.listen();
         self.connection.take_if(|connection| connection.committed.could_confuse(&expected.control_id));

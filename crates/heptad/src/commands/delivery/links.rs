@@ -1,0 +1,65 @@
+//! `heptad links`
+
+use anyhow::Result;
+use heptad_proto::v1::SteerAction;
+
+use super::{Scope, listing, parked};
+use crate::invocation::Invocation;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    order: Option<Order>,
+}
+
+#[derive(clap::Subcommand)]
+enum Order {
+    /// Show every link (the default)
+    List,
+    /// Stop sending; messages go on being queued
+    Pause(Link),
+    /// Go on after a pause of the link, or a hold of any of its queues
+    Resume(Link),
+    /// Try again now, without waiting
+    Retry(Link),
+    /// Park the message at the head, when only one queue has any
+    Skip(Link),
+    /// Hand the messages of a link that has left the configuration to another
+    Move {
+        #[command(flatten)]
+        link: Link,
+        #[arg(long, value_name = "LINK")]
+        to: String,
+    },
+    /// List parked messages, oldest first
+    Parked(parked::List<Link>),
+    /// Route parked messages again, under today's rules
+    Resend(parked::Resend<Link>),
+    /// Give up on parked messages, with a record
+    Discard(parked::Discard<Link>),
+}
+
+#[derive(clap::Args)]
+struct Link {
+    link: String,
+}
+
+impl From<Link> for Scope {
+    fn from(Link { link }: Link) -> Self {
+        Self { link, queue: String::new() }
+    }
+}
+
+pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
+    match arguments.order.unwrap_or(Order::List) {
+        Order::List => listing::links(invocation).await,
+        Order::Pause(link) => Scope::from(link).steer(SteerAction::Pause, invocation).await,
+        Order::Resume(link) => Scope::from(link).steer(SteerAction::Resume, invocation).await,
+        Order::Retry(link) => Scope::from(link).steer(SteerAction::Retry, invocation).await,
+        Order::Skip(link) => Scope::from(link).steer(SteerAction::Skip, invocation).await,
+        Order::Move { link, to } => Scope::from(link).move_to(to, invocation).await,
+        Order::Parked(list) => parked::list(list, invocation).await,
+        Order::Resend(resend) => parked::resend(resend, invocation).await,
+        Order::Discard(discard) => parked::discard(discard, invocation).await,
+    }
+}
