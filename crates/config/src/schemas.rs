@@ -15,6 +15,8 @@ const MAX_PREFIX: usize = 24;
 pub struct Schema {
     /// A procedure that is called with each new `MessageID`.
     pub after_load: Option<String>,
+    /// How long one call of `after_load` may take. Default: 30s.
+    pub after_load_timeout: Option<TimeSpan>,
     /// How long messages are kept. Default: for ever.
     pub keep: Option<TimeSpan>,
 }

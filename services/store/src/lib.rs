@@ -1,1 +1,101 @@
-//! Loads messages into Postgres and records what became of them.
+//! The store: loads each receipt into Postgres once, hands it on, and records what becomes of it.
+//!
+//! It alone writes to the database. `load` is the path that messages take; `tables` grows the tables
+//! to fit them; `upkeep` finishes what had to wait; `api` answers questions.
+
+mod api;
+mod bodies;
+mod calls;
+mod copy;
+mod database;
+mod error;
+mod health;
+mod load;
+mod outcomes;
+mod removal;
+mod tables;
+mod terms;
+mod upkeep;
+mod work;
+
+use std::sync::Arc;
+
+use heptad_bus::Bus;
+use heptad_config::Config;
+use heptad_proto::v1::Receipt;
+use heptad_proto::v1::store_service_server::StoreServiceServer;
+use heptad_runtime::{MAX_GRPC_BYTES, Process};
+use tonic::service::Routes;
+
+use crate::database::Database;
+pub use crate::error::Error;
+use crate::health::Health;
+use crate::load::Admission;
+use crate::tables::{Schema, Schemas};
+
+/// What all of the service's tasks share.
+struct Store {
+    process: Process,
+    bus: Bus,
+    database: Database,
+    schemas: Schemas,
+    admission: Admission,
+}
+
+impl Store {
+    fn has_after_load(&self, schema: &Schema) -> bool {
+        self.process
+            .config()
+            .schemas
+            .get(&schema.prefix)
+            .is_some_and(|settings| settings.after_load.is_some())
+    }
+
+    /// The schema that a row of the engine's own tables names.
+    fn schema_named(&self, prefix: String) -> Result<Arc<Schema>, Error> {
+        Ok(self.schemas.get(&prefix.try_into().map_err(Error::Unsuitable)?))
+    }
+}
+
+/// Runs until shutdown. It waits out every failure of a server, but refuses a database it cannot use.
+pub async fn run(process: Process) -> Result<(), Error> {
+    let bus = Bus::open(&process).await?;
+    let store = Arc::new(Store {
+        process: process.clone(),
+        database: Database::new(&process.servers().database_url)?,
+        schemas: Schemas::default(),
+        admission: Admission::new(&bus),
+        bus,
+    });
+    let api = StoreServiceServer::new(api::Api(store.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
+    let health = Arc::new(Health::new(store.clone()));
+
+    let mut outcome = Ok(());
+    let work = async {
+        let Some(prepared) = process.shutdown().run_until_cancelled(health.prepare()).await else { return };
+        outcome = prepared;
+        if outcome.is_ok() {
+            tokio::select! {
+                () = work::share(&store) => {}
+                error = health.watch() => outcome = Err(error),
+            }
+        }
+    };
+    let backlog = {
+        let health = health.clone();
+        move || health.clone().backlog()
+    };
+    process.serve(Routes::new(api), backlog, work).await?;
+    outcome
+}
+
+/// A receipt that the store itself makes, with the settings of its source if that is configured.
+fn receipt_from(config: &Config, source: String) -> Receipt {
+    let settings = config.sources.get(&source).cloned().unwrap_or_default();
+    Receipt {
+        source,
+        check_duplicates: settings.check_duplicates,
+        drop_repeats_ms: settings.drop_repeats.map_or(0, |window| window.0.as_millis() as u64),
+        ..Receipt::default()
+    }
+}

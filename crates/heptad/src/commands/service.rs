@@ -29,7 +29,7 @@ pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: 
     match service {
         Service::Ingest => absent(process),
 
-        Service::Store => absent(process),
+        Service::Store => Ok(heptad_store::run(process).await?),
 
         Service::Router => Ok(heptad_router::run(process).await?),
 

@@ -1,0 +1,127 @@
+//! The store's gRPC service.
+
+mod deliveries;
+mod erase;
+mod lanes;
+mod page;
+mod resend;
+mod search;
+mod show;
+mod summary;
+
+use std::sync::Arc;
+
+use heptad_config::schemas::Prefix;
+use heptad_proto::v1::store_service_server::StoreService;
+use heptad_proto::v1::*;
+use heptad_runtime::Causes;
+use sqlx::AssertSqlSafe;
+use tonic::{Request, Response, Status};
+use uuid::Uuid;
+
+use crate::calls::FAILED;
+use crate::error::Fault;
+use crate::{Error, Store};
+
+/// The most items in one answer or one command.
+const MAX_ITEMS: usize = 1_000;
+
+/// An answer stops taking bodies once it has this much.
+const MAX_BODY_BYTES: usize = 16 << 20;
+
+pub(crate) struct Api(pub Arc<Store>);
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error(transparent)]
+    Store(#[from] Error),
+}
+
+impl From<sqlx::Error> for Refusal {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+type Answer<T> = Result<Response<T>, Status>;
+
+fn answer<T>(result: Result<T, Refusal>) -> Answer<T> {
+    result.map(Response::new).map_err(|refusal| match refusal {
+        Refusal::Invalid(reason) => Status::invalid_argument(reason),
+        Refusal::NotFound(reason) => Status::not_found(reason),
+        Refusal::Store(error) => match error.fault() {
+            Fault::Refused(reason) | Fault::Missing(reason) => Status::failed_precondition(reason),
+            _ => Status::unavailable(Causes(&error).to_string()),
+        },
+    })
+}
+
+fn parse_id(text: &str) -> Result<Uuid, Refusal> {
+    text.trim().parse().map_err(|_| Refusal::Invalid(format!("{text:?} is not an id; an id is a UUID")))
+}
+
+fn check_count(count: usize) -> Result<(), Refusal> {
+    (count <= MAX_ITEMS)
+        .then_some(())
+        .ok_or_else(|| Refusal::Invalid(format!("one call takes {MAX_ITEMS} at most")))
+}
+
+#[tonic::async_trait]
+impl StoreService for Api {
+    async fn search(&self, request: Request<SearchRequest>) -> Answer<SearchResponse> {
+        answer(search::search(&self.0, request.into_inner()).await)
+    }
+
+    async fn show(&self, request: Request<ShowRequest>) -> Answer<ShowResponse> {
+        answer(show::show(&self.0, request.into_inner()).await)
+    }
+
+    async fn resend(&self, request: Request<ResendRequest>) -> Answer<ResendResponse> {
+        answer(resend::resend(&self.0, request.into_inner()).await)
+    }
+
+    async fn list_deliveries(
+        &self,
+        request: Request<ListDeliveriesRequest>,
+    ) -> Answer<ListDeliveriesResponse> {
+        answer(deliveries::list(&self.0, request.into_inner()).await)
+    }
+
+    async fn discard(&self, request: Request<DiscardRequest>) -> Answer<DiscardResponse> {
+        answer(deliveries::discard(&self.0, request.into_inner()).await)
+    }
+
+    async fn read_lane(&self, request: Request<ReadLaneRequest>) -> Answer<ReadLaneResponse> {
+        answer(lanes::read(&self.0, request.into_inner()).await)
+    }
+
+    async fn call_again(&self, request: Request<CallAgainRequest>) -> Answer<CallAgainResponse> {
+        answer(call_again(&self.0, request.into_inner()).await)
+    }
+
+    async fn erase(&self, request: Request<EraseRequest>) -> Answer<EraseResponse> {
+        answer(erase::erase(&self.0, request.into_inner()).await)
+    }
+}
+
+async fn call_again(store: &Store, request: CallAgainRequest) -> Result<CallAgainResponse, Refusal> {
+    let schema = store.schemas.get(&Prefix::try_from(request.schema).map_err(Refusal::Invalid)?);
+    if !store.has_after_load(&schema) {
+        return Err(Refusal::Invalid(format!("schema {} has no `after_load`", schema.prefix)));
+    }
+    let ids: Vec<Uuid> = request.message_ids.iter().map(|id| parse_id(id)).collect::<Result<_, _>>()?;
+    let statement = format!(
+        "WITH again AS (
+             UPDATE {} SET Processed = 0, StatusMessage = CASE WHEN Processed <> {FAILED} THEN StatusMessage END
+             WHERE Loaded = 1 AND (MessageID = ANY ($2) OR cardinality($2) = 0 AND Processed = {FAILED})
+             RETURNING MessageID, DateLoaded)
+         INSERT INTO heptad_calls (schema, message_id) SELECT $1, MessageID FROM again ORDER BY DateLoaded",
+        schema.data_table()
+    );
+    let query = sqlx::query(AssertSqlSafe(statement)).bind(schema.prefix.as_str()).bind(ids);
+    Ok(CallAgainResponse { calls: query.execute(&store.database.readers).await?.rows_affected() })
+}

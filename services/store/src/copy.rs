@@ -1,0 +1,168 @@
+//! Many rows at once: in the binary format of COPY, or as arrays.
+
+use std::borrow::Cow;
+
+use bytes::{BufMut, Bytes, BytesMut};
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+const NULL: i32 = -1;
+const BIGINT_OID: i32 = 20;
+
+/// Postgres counts microseconds from 2000-01-01.
+const EPOCH_2000: i64 = 946_684_800_000_000;
+
+/// Values from this size on are sent from where they lie, in pieces of this size.
+const PIECE: usize = 256 << 10;
+
+/// Microseconds since the Unix epoch.
+pub(crate) struct Micros(pub i64);
+
+/// Bytes that need not be copied. As a text value they must be UTF-8 without NUL.
+pub(crate) struct Shared<'a>(pub &'a Bytes, pub std::ops::Range<usize>);
+
+/// The rows for one table.
+pub(crate) struct Rows {
+    statement: String,
+    width: i16,
+    pieces: Vec<Bytes>,
+    buffer: BytesMut,
+    is_empty: bool,
+}
+
+impl Rows {
+    /// `table` and `columns`, which are joined by commas, are SQL.
+    pub fn new(table: &str, columns: &str) -> Self {
+        Self {
+            statement: format!("COPY {table} ({columns}) FROM STDIN (FORMAT binary)"),
+            width: columns.split(',').count() as i16,
+            pieces: Vec::new(),
+            buffer: SIGNATURE.into(),
+            is_empty: true,
+        }
+    }
+
+    /// Starts a row, to which the caller adds a value for each column.
+    pub fn row(&mut self) -> &mut Self {
+        self.is_empty = false;
+        self.buffer.put_i16(self.width);
+        self
+    }
+
+    pub fn add(&mut self, value: impl Value) -> &mut Self {
+        value.write(self);
+        self
+    }
+
+    pub async fn send(mut self, connection: &mut PgConnection) -> Result<(), sqlx::Error> {
+        if self.is_empty {
+            return Ok(());
+        }
+        self.buffer.put_i16(-1);
+        self.pieces.push(self.buffer.freeze());
+        let mut copy = connection.copy_in_raw(&self.statement).await?;
+        for piece in self.pieces.iter().flat_map(|piece| piece.chunks(PIECE)) {
+            copy.send(piece).await?;
+        }
+        copy.finish().await.map(drop)
+    }
+
+    fn put(&mut self, bytes: &[u8]) {
+        self.buffer.put_i32(bytes.len() as i32);
+        self.buffer.put_slice(bytes);
+    }
+}
+
+/// One NUL would fail a whole statement.
+pub(crate) fn without_nul(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "").into() } else { text.into() }
+}
+
+/// One value of each row, as an array to bind for `unnest`.
+pub(crate) fn column<'a, R, T>(rows: &'a [R], value: impl FnMut(&'a R) -> T) -> Vec<T> {
+    rows.iter().map(value).collect()
+}
+
+pub(crate) trait Value {
+    fn write(self, rows: &mut Rows);
+}
+
+impl<T: Value> Value for Option<T> {
+    fn write(self, rows: &mut Rows) {
+        match self {
+            Some(value) => value.write(rows),
+            None => rows.buffer.put_i32(NULL),
+        }
+    }
+}
+
+impl Value for &str {
+    fn write(self, rows: &mut Rows) {
+        rows.put(without_nul(self).as_bytes());
+    }
+}
+
+impl Value for &[u8] {
+    fn write(self, rows: &mut Rows) {
+        rows.put(self);
+    }
+}
+
+impl Value for Shared<'_> {
+    fn write(self, rows: &mut Rows) {
+        let Self(bytes, range) = self;
+        if range.len() < PIECE {
+            return rows.put(&bytes[range]);
+        }
+        rows.buffer.put_i32(range.len() as i32);
+        rows.pieces.extend([rows.buffer.split().freeze(), bytes.slice(range)]);
+    }
+}
+
+impl Value for &Bytes {
+    fn write(self, rows: &mut Rows) {
+        Shared(self, 0..self.len()).write(rows);
+    }
+}
+
+impl Value for bool {
+    fn write(self, rows: &mut Rows) {
+        rows.put(&[self.into()]);
+    }
+}
+
+impl Value for i32 {
+    fn write(self, rows: &mut Rows) {
+        rows.put(&self.to_be_bytes());
+    }
+}
+
+impl Value for i64 {
+    fn write(self, rows: &mut Rows) {
+        rows.put(&self.to_be_bytes());
+    }
+}
+
+impl Value for Micros {
+    fn write(self, rows: &mut Rows) {
+        self.0.saturating_sub(EPOCH_2000).write(rows);
+    }
+}
+
+impl Value for Uuid {
+    fn write(self, rows: &mut Rows) {
+        rows.put(self.as_bytes());
+    }
+}
+
+impl Value for &[i64] {
+    fn write(self, rows: &mut Rows) {
+        let count = self.len() as i32;
+        // The value's size; then one dimension, no NULLs, the element type, the length, the first index.
+        for word in [20 + 12 * count, 1, 0, BIGINT_OID, count, 1] {
+            rows.buffer.put_i32(word);
+        }
+        self.iter().for_each(|element| element.write(rows));
+    }
+}

@@ -1,0 +1,58 @@
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use heptad_config::schemas::Prefix;
+use heptad_proto::v1::Receipt;
+
+use super::Incoming;
+use crate::tables::{Needs, Schema, Schemas};
+
+/// Consecutive receipts for one schema, which are loaded in one transaction if all goes well.
+pub(crate) struct Batch {
+    pub schema: Arc<Schema>,
+    pub messages: Vec<Incoming>,
+    pub needs: Needs,
+    /// Receipt ids, and the first halves of duplicate keys.
+    claims: HashSet<u128>,
+}
+
+impl Batch {
+    /// Parses the receipts, which takes a while. There is one batch unless the source's schema changed.
+    pub fn read(schemas: &Schemas, receipts: Vec<Receipt>) -> Vec<Self> {
+        let mut batches: Vec<Self> = Vec::new();
+        for mut receipt in receipts {
+            let last = batches.last().filter(|batch| batch.schema.prefix.as_str() == receipt.schema);
+            if last.is_none() {
+                let prefix = Prefix::try_from(receipt.schema.clone()).unwrap_or_else(|fault| {
+                    receipt.rejection.get_or_insert(fault);
+                    Prefix::default()
+                });
+                let schema = schemas.get(&prefix);
+                batches.push(Self {
+                    schema,
+                    messages: Vec::new(),
+                    needs: Needs::default(),
+                    claims: HashSet::default(),
+                });
+            }
+            batches.last_mut().expect("one was just made").push(Incoming::read(receipt));
+        }
+        batches
+    }
+
+    /// Batches that share a receipt or a duplicate key must not be in open transactions together.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        !self.claims.is_disjoint(&other.claims)
+    }
+
+    fn push(&mut self, incoming: Incoming) {
+        self.claims.insert(incoming.id.as_u128());
+        if let Some(content) = incoming.loadable() {
+            content.cells.add_needs_to(&mut self.needs);
+            self.claims.extend(
+                content.key.iter().flat_map(|key| key.first_chunk()).map(|half| u128::from_le_bytes(*half)),
+            );
+        }
+        self.messages.push(incoming);
+    }
+}

@@ -1,0 +1,132 @@
+//! One transaction of a lane, in two halves. The first does most of the writing, and may run while the
+//! batch before it is still open. The second takes the lane's next places, so it runs in order.
+
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+use heptad_proto::MessageId;
+use heptad_proto::v1::Stored;
+use sqlx::{Postgres, Transaction};
+use uuid::Uuid;
+
+use super::journal::{self, Entry, LaneId, Recorded};
+use super::messages::Written;
+use super::{Batch, Depth, Incoming, Judgement, Verdict, write_messages};
+use crate::{Error, Store};
+
+/// What to make of the messages that can be loaded.
+#[derive(Clone, Copy)]
+pub(super) enum Intent<'a> {
+    Load(Depth),
+    Park { reason: &'a str },
+}
+
+/// Dropping it rolls back.
+pub(super) struct Open<'a> {
+    transaction: Transaction<'static, Postgres>,
+    lane: LaneId,
+    batch: &'a Batch,
+    messages: &'a [Incoming],
+    recorded: HashMap<Uuid, Recorded>,
+    entries: Vec<Entry<'a>>,
+    written: Written,
+    holds_lane: bool,
+}
+
+impl<'a> Open<'a> {
+    /// Writes `messages`, which are part of `batch`, to the schema's tables. Known receipts are left out.
+    pub async fn begin(
+        store: &Store,
+        lane: LaneId,
+        batch: &'a Batch,
+        messages: &'a [Incoming],
+        intent: Intent<'a>,
+        now: i64,
+    ) -> Result<Self, Error> {
+        let mut transaction = store.database.writers.begin().await?;
+        let ids: Vec<Uuid> = messages.iter().map(|message| message.id).collect();
+        let recorded = journal::recorded(&mut transaction, &ids).await?;
+        let mut seen: HashSet<Uuid> = recorded.keys().copied().collect();
+        let unknown: Vec<&Incoming> = messages.iter().filter(|message| seen.insert(message.id)).collect();
+
+        let holds = lane.holds(&mut transaction, &unknown).await?;
+        let originals = journal::originals(&mut transaction, &unknown).await?;
+        let mut loadable = Vec::with_capacity(unknown.len());
+        let mut decided = Vec::with_capacity(unknown.len());
+        for &incoming in &unknown {
+            let aside =
+                |verdict, reason| Some(Entry { incoming, judgement: Judgement::aside(verdict), reason });
+            decided.push(match (&incoming.content, intent) {
+                (Err(reason), _) => aside(Verdict::Rejected, Some(reason.as_str())),
+                (Ok(_), Intent::Park { reason }) => aside(Verdict::Parked, Some(reason)),
+                (Ok(_), _) if incoming.receipt.resend.is_some() => {
+                    let kept_in = journal::follows(incoming).and_then(|id| originals.get(&id).copied());
+                    Some(Entry {
+                        incoming,
+                        judgement: Judgement { kept_in, ..Judgement::aside(Verdict::Resend) },
+                        reason: None,
+                    })
+                }
+                (Ok(content), _) if content.key.is_some_and(|key| holds.keys.contains(&key)) => {
+                    aside(Verdict::Held, None)
+                }
+                (Ok(content), _) => {
+                    loadable.push((incoming, content));
+                    None
+                }
+            });
+        }
+
+        let depth = match intent {
+            Intent::Load(depth) if !holds.whole_lane => depth,
+            _ => Depth::Receipt,
+        };
+        let written =
+            write_messages(&mut transaction, &batch.schema, &loadable, &batch.needs, depth, now).await?;
+        let mut loaded = (loadable.iter().zip(&written.judgements))
+            .map(|(&(incoming, _), &judgement)| Entry { incoming, judgement, reason: None });
+        let entries = decided.into_iter().filter_map(|entry| entry.or_else(|| loaded.next())).collect();
+        Ok(Self {
+            transaction,
+            lane,
+            batch,
+            messages,
+            recorded,
+            entries,
+            written,
+            holds_lane: depth == Depth::Receipt,
+        })
+    }
+
+    /// Whether the next batch, if it has begun, has missed something that it must wait behind.
+    pub fn holds_any(&self) -> bool {
+        self.entries.iter().any(|entry| entry.judgement.verdict == Verdict::Held)
+    }
+
+    /// Commits, and returns what is to be routed. A known receipt comes with the place it got then.
+    pub async fn commit(mut self, store: &Store) -> Result<Vec<Stored>, Error> {
+        let schema = &self.batch.schema;
+        let new =
+            journal::record(&mut self.transaction, self.lane, schema, &self.entries, self.holds_lane).await?;
+        self.written.announce(&mut self.transaction, schema, store.has_after_load(schema)).await?;
+        self.transaction.commit().await?;
+        store.process.report().add_handled(new.len());
+
+        self.recorded.extend(new);
+        let to_route = |incoming: &Incoming| {
+            let recorded = self.recorded.remove(&incoming.id).filter(|recorded| recorded.routed)?;
+            let receipt = &incoming.receipt;
+            Some(Stored {
+                receipt_id: Bytes::copy_from_slice(incoming.id.as_bytes()),
+                message_id: recorded.message_id.map(|id| MessageId(id).into()).unwrap_or_default(),
+                place: Some(recorded.place),
+                accepted_at: receipt.accepted_at,
+                source: receipt.source.clone(),
+                body: receipt.body.clone(),
+                charset: receipt.charset.clone(),
+                only: receipt.resend.as_ref().and_then(|resend| resend.only.clone()),
+                routed: None,
+            })
+        };
+        Ok(self.messages.iter().filter_map(to_route).collect())
+    }
+}

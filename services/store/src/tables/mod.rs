@@ -1,0 +1,76 @@
+//! Each schema's tables, which grow to fit the messages.
+
+mod catalog;
+mod column;
+mod growth;
+mod standard;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use heptad_config::schemas::Prefix;
+use heptad_hl7::SegmentName;
+use parking_lot::Mutex;
+
+pub(crate) use self::catalog::{Catalog, Needs, Placement};
+pub(crate) use self::column::Column;
+use crate::load::DepthLimit;
+
+/// The schemas that this process has met.
+#[derive(Default)]
+pub(crate) struct Schemas(Mutex<HashMap<Prefix, Arc<Schema>>>);
+
+impl Schemas {
+    pub fn get(&self, prefix: &Prefix) -> Arc<Schema> {
+        let new = || {
+            Arc::new(Schema {
+                prefix: prefix.clone(),
+                catalog: Mutex::default(),
+                growing: tokio::sync::Mutex::default(),
+                depth_limit: DepthLimit::default(),
+            })
+        };
+        self.0.lock().entry(prefix.clone()).or_insert_with(new).clone()
+    }
+
+    pub fn forget_catalogs(&self) {
+        self.0.lock().values().for_each(|schema| schema.forget_catalog());
+    }
+}
+
+/// One set of tables. Its names are safe in SQL, since a prefix and a segment's name are letters and digits.
+pub(crate) struct Schema {
+    pub prefix: Prefix,
+    /// Unknown until the tables have been looked at. Other replicas may have added to it since.
+    catalog: Mutex<Option<Arc<Catalog>>>,
+    growing: tokio::sync::Mutex<()>,
+    pub depth_limit: DepthLimit,
+}
+
+impl Schema {
+    pub fn catalog(&self) -> Option<Arc<Catalog>> {
+        self.catalog.lock().clone()
+    }
+
+    /// For when a table or column turns out to be missing.
+    pub fn forget_catalog(&self) {
+        *self.catalog.lock() = None;
+    }
+
+    pub fn data_table(&self) -> String {
+        format!("{}_HL7Data", self.prefix)
+    }
+
+    pub fn history_table(&self) -> String {
+        format!("{}_HL7History", self.prefix)
+    }
+
+    pub fn manifest_table(&self) -> String {
+        format!("{}_MessageManifest", self.prefix)
+    }
+
+    /// `table` counts from 0, which is `_A`.
+    pub fn segment_table(&self, segment: SegmentName, table: u8) -> String {
+        format!("{}_Segment_{segment}_{}", self.prefix, char::from(b'A' + table))
+    }
+}

@@ -1,0 +1,109 @@
+//! Work that is found in the tables: what users' locks put off, what their SQL submitted, what is too old.
+
+mod held;
+mod outbox;
+mod pruning;
+mod unfilled;
+
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use heptad_runtime::{Causes, Part};
+
+pub(crate) use self::pruning::prune;
+use crate::error::Fault;
+use crate::tables::Schema;
+use crate::{Error, Store};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+/// Waiting for a table's lock holds up its writers, so a lock that was in the way is left alone for a while.
+const LOCK_REST: Duration = Duration::from_secs(2);
+
+const SWEEP_EVERY: Duration = Duration::from_secs(10 * 60);
+
+/// The most messages, and about the most bytes, that one step takes.
+const STEP_MESSAGES: i64 = 500;
+const STEP_BYTES: usize = 4 << 20;
+
+/// What a user's lock can put off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Chore {
+    Held,
+    Unfilled,
+}
+
+pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
+    let mut resting: HashMap<(Chore, String), Instant> = HashMap::default();
+    let mut swept = Instant::now();
+    loop {
+        let (has_outbox, held, unfilled): (bool, Vec<String>, Vec<String>) = sqlx::query_as(
+            "SELECT EXISTS (SELECT FROM heptad_outbox),
+                 array(SELECT prefix FROM heptad_schemas WHERE EXISTS (SELECT FROM heptad_held WHERE schema = prefix)),
+                 array(SELECT prefix FROM heptad_schemas WHERE EXISTS (SELECT FROM heptad_unfilled WHERE schema = prefix))",
+        )
+        .fetch_one(&store.database.writers)
+        .await?;
+        let mut progressed = has_outbox && outbox::relay(store).await?;
+
+        resting.retain(|_, since| since.elapsed() < LOCK_REST);
+        let mut problem = None;
+        let chores = held.into_iter().map(|schema| (Chore::Held, schema));
+        for (chore, prefix) in chores.chain(unfilled.into_iter().map(|schema| (Chore::Unfilled, schema))) {
+            let schema = store.schema_named(prefix.clone())?;
+            let key = (chore, prefix);
+            let outcome =
+                if resting.contains_key(&key) { Ok(false) } else { chore.step(store, &schema).await };
+            match outcome {
+                Ok(true) => progressed = true,
+                Ok(false) => {
+                    problem =
+                        Some(format!("messages of {} wait for a lock that another session holds", key.1))
+                }
+                Err(error) => {
+                    problem = Some(format!("messages of {} wait: {}", key.1, Causes(&error)));
+                    resting.insert(key, Instant::now());
+                }
+            }
+        }
+        problem.map_or_else(|| part.clear_problem(), |problem| part.set_problem(problem));
+
+        if swept.elapsed() > SWEEP_EVERY {
+            swept = Instant::now();
+            store.bus.sweep().await?;
+        }
+        if !progressed {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+}
+
+impl Chore {
+    /// Does some of it, and says whether it got anywhere. A message that Postgres refuses is given up.
+    async fn step(self, store: &Store, schema: &Schema) -> Result<bool, Error> {
+        let mut limit = STEP_MESSAGES;
+        let mut refusal: Option<String> = None;
+        let mut looked_again = false;
+        loop {
+            let done = match self {
+                Self::Held => held::load(store, schema, limit, refusal.as_deref()).await,
+                Self::Unfilled => unfilled::fill(store, schema, limit, refusal.as_deref()).await,
+            };
+            let Err(error) = done else { return done };
+            match error.fault() {
+                Fault::Race => {}
+                Fault::Locked if !store.database.evict_frozen().await? => return Err(error),
+                Fault::Locked => {}
+                Fault::Missing(_) if !looked_again => {
+                    looked_again = true;
+                    schema.forget_catalog();
+                }
+                Fault::Missing(_) | Fault::Refused(_) if limit > 1 => limit /= 2,
+                Fault::Missing(reason) | Fault::Refused(reason) if refusal.is_none() => {
+                    refusal = Some(format!("Postgres refused it: {reason}"));
+                }
+                _ => return Err(error),
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The store's units of work, each of which has one owner among the replicas.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use heptad_bus::{Lane, Stream, Tenure, Unit};
+use heptad_config::schemas::Prefix;
+
+use crate::calls::{self, AfterLoad};
+use crate::{Error, Store, load, outcomes, upkeep};
+
+const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone, PartialEq)]
+enum Work {
+    Lane(Lane),
+    Outcomes,
+    Upkeep,
+    Calls(Prefix, AfterLoad),
+    Pruning(Prefix, Duration),
+}
+
+pub(crate) async fn share(store: &Arc<Store>) {
+    let for_workers = store.clone();
+    store.bus.share(|| list(store), move |work, tenure| run(for_workers.clone(), work, tenure)).await;
+}
+
+async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
+    let mut work = vec![Work::Outcomes, Work::Upkeep];
+    work.extend(store.bus.lanes(Stream::Received).await?.into_iter().map(Work::Lane));
+    for (prefix, schema) in &store.process.config().schemas {
+        if let Some(procedure) = schema.after_load.clone() {
+            let timeout = schema.after_load_timeout.map_or(DEFAULT_CALL_TIMEOUT, |timeout| timeout.0);
+            work.push(Work::Calls(prefix.clone(), AfterLoad { procedure, timeout }));
+        }
+        work.extend(schema.keep.map(|keep| Work::Pruning(prefix.clone(), keep.0)));
+    }
+    Ok(work)
+}
+
+async fn run(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error> {
+    match work {
+        Work::Lane(lane) => load::run_lane(store, lane, tenure).await,
+        Work::Outcomes => outcomes::run(store, tenure).await,
+        // Each step of these is one transaction, so they can stop anywhere.
+        Work::Upkeep => tenure.unless_ended(upkeep::run(&store, tenure.part())).await.unwrap_or(Ok(())),
+        Work::Pruning(prefix, keep) => {
+            let schema = store.schemas.get(&prefix);
+            tenure.unless_ended(upkeep::prune(&store, &schema, keep, tenure.part())).await.unwrap_or(Ok(()))
+        }
+        Work::Calls(prefix, after_load) => {
+            calls::run(&store, &store.schemas.get(&prefix), &after_load, &tenure).await
+        }
+    }
+}
+
+impl Unit for Work {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Lane(lane) => lane.kind(),
+            Self::Outcomes | Self::Upkeep => "task",
+            Self::Calls(..) => "after_load",
+            Self::Pruning(..) => "keep",
+        }
+    }
+
+    fn key(&self) -> String {
+        match self {
+            Self::Lane(lane) => lane.key(),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Work {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lane(lane) => lane.fmt(formatter),
+            Self::Outcomes => formatter.write_str("outcomes"),
+            Self::Upkeep => formatter.write_str("upkeep"),
+            Self::Calls(prefix, _) | Self::Pruning(prefix, _) => prefix.fmt(formatter),
+        }
+    }
+}
