@@ -44,7 +44,8 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
 
 fn feeds(link: &Link, source: &Source) -> bool {
     let by_folder = link.folder.as_ref().zip(source.folder.as_ref()).is_some_and(|(written, read)| {
-        written.extension.eq_ignore_ascii_case(&read.extension) && real(&written.path) == real(&read.path)
+        written.extension.eq_ignore_ascii_case(&read.extension.to_string())
+            && real(&written.path) == real(&read.path)
     });
     by_folder
         || link

@@ -1,13 +1,26 @@
 //! The `sources` section.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
+mod folder;
+mod mllp;
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use heptad_hl7::{Charset, Path, ReadOptions};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+pub use self::folder::{Extension, FileOrder, FolderSource};
+pub use self::mllp::{AckMode, MllpSource, Network, WhenUnavailable};
 use crate::schemas::Prefix;
 use crate::values::present;
-use crate::{Address, Config, Findings, LocalPath, Priority, TimeSpan};
+use crate::{ByteSize, Config, Findings, Priority, TimeSpan};
 
 const MAX_LANES: u32 = 256;
+
+/// A message and its transformed copy must fit in one gRPC answer.
+const MESSAGE_SIZES: RangeInclusive<u64> = 1000..=120 << 20;
 
 /// Where messages come from. With neither `folder` nor `mllp`, it takes only what is submitted to it.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -24,9 +37,15 @@ pub struct Source {
     /// An unchanged duplicate within this time is not routed again.
     pub drop_repeats: Option<TimeSpan>,
     /// Overrides MSH-18.
-    pub charset: Option<String>,
+    #[serde(deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>")]
+    pub charset: Option<Charset>,
+    /// A larger message is rejected. Default: 64MiB.
+    pub max_message_size: ByteSize,
     /// Keeps order per value of this path, in place of per source.
-    pub order_by: Option<String>,
+    #[serde(deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>")]
+    pub order_by: Option<Path>,
     /// How many lanes share the values of `order_by`. Default: 8.
     pub lanes: Option<u32>,
     pub priority: Priority,
@@ -43,6 +62,13 @@ impl Source {
         self.folder.as_ref().map(Intake::Folder).or(self.mllp.as_ref().map(Intake::Mllp))
     }
 
+    pub fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            charset: self.charset,
+            max_bytes: self.max_message_size.0.try_into().unwrap_or(usize::MAX),
+        }
+    }
+
     pub fn lane_count(&self) -> u32 {
         if self.order_by.is_some() { self.lanes.unwrap_or(8) } else { 1 }
     }
@@ -57,6 +83,7 @@ impl Default for Source {
             check_duplicates: true,
             drop_repeats: None,
             charset: None,
+            max_message_size: ByteSize(ReadOptions::default().max_bytes as u64),
             order_by: None,
             lanes: None,
             priority: Priority::default(),
@@ -64,55 +91,51 @@ impl Default for Source {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FolderSource {
-    pub path: LocalPath,
-    /// Default: hl7.
-    #[serde(default = "default_extension")]
-    pub extension: String,
-    /// The wait after a look that finds nothing. Default: 5s.
-    #[serde(default = "default_poll")]
-    pub poll: TimeSpan,
-    /// Where finished files go, in place of being deleted.
-    pub archive: Option<LocalPath>,
-    #[serde(default)]
-    pub order: FileOrder,
-}
-
-fn default_extension() -> String {
-    "hl7".to_owned()
-}
-
-fn default_poll() -> TimeSpan {
-    TimeSpan::from_secs(5)
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum FileOrder {
-    #[default]
-    OldestFirst,
-    NewestFirst,
-}
-
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct MllpSource {
-    pub listen: Address,
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(value: D) -> Result<Option<T>, D::Error> {
+    let text = Option::<String>::deserialize(value)?;
+    text.map(|text| text.parse().map_err(serde::de::Error::custom)).transpose()
 }
 
 pub(crate) fn check(config: &Config, findings: &mut Findings) {
     for (name, source) in &config.sources {
+        let mut fault = |key, cause: &str| findings.fault(&["sources", name, key], cause);
         if source.folder.is_some() && source.mllp.is_some() {
-            findings.fault(&["sources", name, "mllp"], "a source has `folder` or `mllp`, not both");
+            fault("mllp", "a source has `folder` or `mllp`, not both");
         }
         if source.lanes.is_some_and(|lanes| lanes > 1) && source.order_by.is_none() {
-            findings
-                .fault(&["sources", name, "lanes"], "`lanes` needs `order_by`, which picks a message's lane");
+            fault("lanes", "`lanes` needs `order_by`, which picks a message's lane");
         }
         if source.lanes.is_some_and(|lanes| !(1..=MAX_LANES).contains(&lanes)) {
-            findings.fault(&["sources", name, "lanes"], format!("`lanes` is from 1 to {MAX_LANES}"));
+            fault("lanes", &format!("`lanes` is from 1 to {MAX_LANES}"));
+        }
+        if !MESSAGE_SIZES.contains(&source.max_message_size.0) {
+            fault("max_message_size", "`max_message_size` is from 1kB to 120MiB");
+        }
+        let earlier = || config.sources.iter().take_while(|(other, _)| *other != name);
+        match source.intake() {
+            Some(Intake::Folder(folder)) => {
+                folder.check(name, findings);
+                let same =
+                    |other: &FolderSource| other.path == folder.path && other.extension == folder.extension;
+                if let Some((other, _)) = earlier().find(|(_, other)| other.folder.as_ref().is_some_and(same))
+                {
+                    findings.fault(
+                        &["sources", name, "folder"],
+                        format!("source `{other}` reads the same files"),
+                    );
+                }
+            }
+            Some(Intake::Mllp(mllp)) => {
+                mllp.check(name, findings);
+                let same = |other: &MllpSource| other.listen == mllp.listen && mllp.listen.port() != 0;
+                if let Some((other, _)) = earlier().find(|(_, other)| other.mllp.as_ref().is_some_and(same)) {
+                    findings.fault(
+                        &["sources", name, "mllp"],
+                        format!("source `{other}` listens on the same address"),
+                    );
+                }
+            }
+            None => {}
         }
     }
 }

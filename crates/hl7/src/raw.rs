@@ -49,6 +49,8 @@ pub enum ReadError {
     TooManySegments,
     #[error("another message's MSH starts in the middle of segment {0}; a line end is missing before it")]
     RunTogether(usize),
+    #[error("the sender began another frame before it ended this one")]
+    Abandoned,
 }
 
 /// What a byte order mark says about a message.

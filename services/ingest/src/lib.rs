@@ -1,1 +1,60 @@
-//! Takes messages from folders and sockets.
+//! Takes messages from folders, MLLP connections and gRPC calls, and publishes them to RECEIVED.
+//!
+//! A file leaves its folder, and a sender gets its answer, only once the broker has the messages on disk.
+
+mod activity;
+mod folder;
+mod grpc;
+mod lanes;
+mod mllp;
+mod pauses;
+mod source;
+
+use std::sync::Arc;
+
+use heptad_bus::Bus;
+use heptad_proto::v1::ingest_service_server::IngestServiceServer;
+use heptad_runtime::{MAX_GRPC_BYTES, Process};
+use tonic::service::Routes;
+
+use crate::activity::Activities;
+use crate::lanes::Lanes;
+use crate::pauses::Pauses;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Bus(#[from] heptad_bus::Error),
+    #[error(transparent)]
+    Serve(#[from] heptad_runtime::ServeError),
+}
+
+/// What the three ways in share.
+struct Ingest {
+    bus: Bus,
+    lanes: Lanes,
+    pauses: Pauses,
+    activities: Activities,
+}
+
+pub async fn run(process: Process) -> Result<(), Error> {
+    let bus = Bus::open(&process).await?;
+    let ingest = Arc::new(Ingest {
+        lanes: Lanes::new(&bus),
+        pauses: Pauses::follow(&bus),
+        activities: Activities::default(),
+        bus,
+    });
+    let service =
+        IngestServiceServer::new(grpc::Api(ingest.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
+    let work = async {
+        tokio::join!(folder::read_all(&ingest), mllp::listen_all(&ingest));
+        ingest.lanes.settled().await;
+    };
+    let counted = ingest.clone();
+    let backlog = move || {
+        let ingest = counted.clone();
+        async move { Some(folder::backlog(&ingest).await? + ingest.lanes.senders_waiting()) }
+    };
+    Ok(process.serve(Routes::new(service), backlog, work).await?)
+}

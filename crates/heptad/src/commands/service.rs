@@ -27,18 +27,11 @@ pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: 
 
     let process = Process::new(service, config, servers, listen);
     match service {
-        Service::Ingest => absent(process),
-
+        Service::Ingest => Ok(heptad_ingest::run(process).await?),
         Service::Store => Ok(heptad_store::run(process).await?),
-
         Service::Router => Ok(heptad_router::run(process).await?),
-
         Service::Scheduler => Ok(heptad_scheduler::run(process).await?),
     }
-}
-
-fn absent(process: Process) -> Result<()> {
-    anyhow::bail!("this build has no {}", process.service())
 }
 
 /// A private server has no URL until `up` has started it once.

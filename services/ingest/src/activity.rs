@@ -1,0 +1,79 @@
+//! What this replica has seen of each source, for `heptad sources`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use heptad_proto::time;
+use heptad_proto::v1::{Peer, Receipt, SourceActivity};
+use parking_lot::Mutex;
+
+#[derive(Default)]
+pub struct Activities(Mutex<HashMap<String, Arc<Activity>>>);
+
+impl Activities {
+    pub fn of(&self, source: &str) -> Arc<Activity> {
+        self.0.lock().entry(source.to_owned()).or_default().clone()
+    }
+}
+
+#[derive(Default)]
+pub struct Activity {
+    totals: Mutex<SourceActivity>,
+    peers: Mutex<BTreeMap<SocketAddr, Peer>>,
+    /// Files that the folder's owner has yet to claim, of those it saw in its last look.
+    pub files_ahead: AtomicU64,
+}
+
+impl Activity {
+    /// Counts receipts that the broker has.
+    pub fn record(&self, receipts: &[Receipt]) {
+        let Some(last) = receipts.last() else { return };
+        let mut rejected = 0;
+        for receipt in receipts {
+            if let Some(reason) = &receipt.rejection {
+                rejected += 1;
+                let id = uuid::Uuid::from_slice(&receipt.id).unwrap_or_default();
+                tracing::warn!("source {}: rejected receipt {id}: {reason}", receipt.source);
+            }
+        }
+        let mut totals = self.totals.lock();
+        totals.accepted += receipts.len() as u64 - rejected;
+        totals.rejected += rejected;
+        totals.last_message_at = last.accepted_at;
+        totals.last_origin.clone_from(&last.origin);
+    }
+
+    /// Lists a peer until the visit is dropped.
+    pub fn visit(self: &Arc<Self>, address: SocketAddr) -> Visit {
+        let peer = Peer { address: address.to_string(), connected_at: time::now(), ..Peer::default() };
+        self.peers.lock().insert(address, peer);
+        Visit { activity: self.clone(), address }
+    }
+
+    pub fn snapshot(&self) -> SourceActivity {
+        let peers = self.peers.lock().values().cloned().collect();
+        SourceActivity { peers, ..self.totals.lock().clone() }
+    }
+}
+
+pub struct Visit {
+    activity: Arc<Activity>,
+    address: SocketAddr,
+}
+
+impl Visit {
+    pub fn record(&self, messages: usize) {
+        if let Some(peer) = self.activity.peers.lock().get_mut(&self.address) {
+            peer.messages += messages as u64;
+            peer.last_message_at = time::now();
+        }
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.activity.peers.lock().remove(&self.address);
+    }
+}

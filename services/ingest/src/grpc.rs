@@ -1,0 +1,188 @@
+//! The gRPC face of ingest.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, StreamExt};
+use heptad_config::Config;
+use heptad_config::sources::Intake;
+use heptad_hl7::ReadOptions;
+use heptad_proto::ReceiptId;
+use heptad_proto::v1::ingest_service_server::IngestService;
+use heptad_proto::v1::{
+    ListSourcesRequest, ListSourcesResponse, PauseSourceRequest, PauseSourceResponse, SourceActivity,
+    SubmitRequest, SubmitResponse, Submitted,
+};
+use heptad_runtime::Causes;
+use tonic::{Request, Response, Status, Streaming};
+
+use crate::Ingest;
+use crate::source::{Arrival, Source};
+
+/// How long a caller waits for a broker that is down or full.
+const HOLD: Duration = Duration::from_secs(30);
+/// How many requests of a stream may share a batch.
+const GATHERED: usize = 256;
+const MAX_ORIGIN_CHARS: usize = 512;
+/// Takes submitted messages when the configuration has no source at all.
+const IMPLICIT_SOURCE: &str = "send";
+
+#[derive(Clone)]
+pub struct Api(pub Arc<Ingest>);
+
+/// One request, read and ready to publish.
+struct Submission {
+    source: Source,
+    arrivals: Vec<Arrival>,
+    response: SubmitResponse,
+}
+
+#[tonic::async_trait]
+impl IngestService for Api {
+    type SubmitStreamStream = BoxStream<'static, Result<SubmitResponse, Status>>;
+
+    async fn submit(&self, request: Request<SubmitRequest>) -> Result<Response<SubmitResponse>, Status> {
+        let caller = caller_of(&request);
+        let Submission { source, arrivals, response } = self.read(request.into_inner(), &caller)?;
+        self.accept(&source, &arrivals, &mut 0).await?;
+        Ok(Response::new(response))
+    }
+
+    async fn submit_stream(
+        &self,
+        request: Request<Streaming<SubmitRequest>>,
+    ) -> Result<Response<Self::SubmitStreamStream>, Status> {
+        let state = (self.clone(), caller_of(&request), request.into_inner().ready_chunks(GATHERED));
+        let answers = stream::unfold(Some(state), |state| async move {
+            let (api, caller, mut requests) = state?;
+            let mut answers = Vec::new();
+            let outcome = api.submit_all(requests.next().await?, &caller, &mut answers).await;
+            let next = outcome.is_ok().then_some((api, caller, requests));
+            Some((stream::iter(answers.into_iter().map(Ok).chain(outcome.err().map(Err))), next))
+        });
+        Ok(Response::new(answers.flatten().boxed()))
+    }
+
+    async fn list_sources(
+        &self,
+        _: Request<ListSourcesRequest>,
+    ) -> Result<Response<ListSourcesResponse>, Status> {
+        let config = self.0.bus.process().config();
+        let sources = config.sources.iter().map(|(name, source)| {
+            let (kind, place) = match source.intake() {
+                Some(Intake::Folder(folder)) => ("folder", folder.path.display().to_string()),
+                Some(Intake::Mllp(mllp)) => ("mllp", mllp.listen.to_string()),
+                None => ("grpc", String::new()),
+            };
+            let (paused, seen) = (self.0.pauses.is_paused(name), self.0.activities.of(name).snapshot());
+            SourceActivity { name: name.clone(), kind: kind.to_owned(), place, paused, ..seen }
+        });
+        Ok(Response::new(ListSourcesResponse { sources: sources.collect() }))
+    }
+
+    async fn pause_source(
+        &self,
+        request: Request<PauseSourceRequest>,
+    ) -> Result<Response<PauseSourceResponse>, Status> {
+        let PauseSourceRequest { source, paused } = request.into_inner();
+        let source = find(&self.0.bus.process().config(), &source)?;
+        let set = self.0.pauses.set(&source.name, paused).await;
+        set.map_err(|error| Status::unavailable(Causes(&error).to_string()))?;
+        Ok(Response::new(PauseSourceResponse {}))
+    }
+}
+
+impl Api {
+    /// Adds an answer for each request that was accepted, up to the first that was not.
+    async fn submit_all(
+        &self,
+        requests: Vec<Result<SubmitRequest, Status>>,
+        caller: &str,
+        answers: &mut Vec<SubmitResponse>,
+    ) -> Result<(), Status> {
+        let mut submissions = Vec::new();
+        let read = requests.into_iter().try_for_each(|request| {
+            submissions.push(self.read(request?, caller)?);
+            Ok(())
+        });
+        for run in submissions.chunk_by(|one, next| one.source == next.source) {
+            let arrivals: Vec<Arrival> =
+                run.iter().flat_map(|submission| submission.arrivals.clone()).collect();
+            let mut accepted = 0;
+            let outcome = self.accept(&run[0].source, &arrivals, &mut accepted).await;
+            answers.extend(run.iter().map_while(|submission| {
+                accepted = accepted.checked_sub(submission.arrivals.len())?;
+                Some(submission.response.clone())
+            }));
+            outcome?;
+        }
+        read
+    }
+
+    fn read(&self, request: SubmitRequest, caller: &str) -> Result<Submission, Status> {
+        let source = find(&self.0.bus.process().config(), &request.source)?;
+        let options = source.settings.read_options();
+        let charset = optional("charset", &request.charset)?.or(options.charset);
+        let replaces: Option<ReceiptId> = optional("replaces", &request.replaces)?;
+        let origin = if request.origin.is_empty() { caller } else { &request.origin };
+        let origin: String = origin.chars().filter(|c| !c.is_control()).take(MAX_ORIGIN_CHARS).collect();
+
+        let (mut arrivals, mut response) = (Vec::new(), SubmitResponse::default());
+        for message in source.read(&request.body, ReadOptions { charset, ..options }) {
+            let id = ReceiptId::fresh();
+            let mut arrival = source.arrival(id, &origin, message);
+            arrival.receipt.replaces = replaces.map(Into::into).unwrap_or_default();
+            response.receipts.push(Submitted {
+                receipt_id: id.to_string(),
+                rejection: arrival.receipt.rejection.clone(),
+                warnings: arrival.receipt.warnings.clone(),
+            });
+            arrivals.push(arrival);
+        }
+        Ok(Submission { source, arrivals, response })
+    }
+
+    async fn accept(
+        &self,
+        source: &Source,
+        arrivals: &[Arrival],
+        accepted: &mut usize,
+    ) -> Result<(), Status> {
+        if self.0.bus.process().shutdown().is_cancelled() {
+            return Err(Status::unavailable("ingest is stopping"));
+        }
+        if self.0.pauses.is_paused(&source.name) {
+            return Err(Status::unavailable(format!("source `{source}` is paused")));
+        }
+        let held = tokio::time::timeout(HOLD, self.0.accept(source, arrivals, accepted)).await;
+        held.map_err(|_| Status::unavailable("the broker is down or full; see `heptad status`"))
+    }
+}
+
+fn caller_of<T>(request: &Request<T>) -> String {
+    request.remote_addr().map(|address| address.to_string()).unwrap_or_default()
+}
+
+fn optional<T: std::str::FromStr<Err: std::fmt::Display>>(
+    field: &str,
+    text: &str,
+) -> Result<Option<T>, Status> {
+    let parsed = (!text.is_empty()).then(|| text.parse()).transpose();
+    parsed.map_err(|error| Status::invalid_argument(format!("`{field}`: {error}")))
+}
+
+fn find(config: &Config, name: &str) -> Result<Source, Status> {
+    let sources = &config.sources;
+    if sources.is_empty() && ["", IMPLICIT_SOURCE].contains(&name) {
+        return Ok(Source { name: IMPLICIT_SOURCE.to_owned(), settings: Default::default() });
+    }
+    let only = sources.first_key_value().filter(|_| name.is_empty() && sources.len() == 1);
+    if let Some((name, settings)) = sources.get_key_value(name).or(only) {
+        return Ok(Source { name: name.clone(), settings: settings.clone() });
+    }
+    let known = sources.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    Err(match name {
+        "" => Status::invalid_argument(format!("name a source, one of: {known}")),
+        _ => Status::not_found(format!("there is no source `{name}`; the sources are: {known}")),
+    })
+}

@@ -1,0 +1,106 @@
+//! One frame: the receipts that it gives, and the answers that it is owed.
+
+use heptad_config::sources::AckMode;
+use heptad_hl7::ack::{Code, Fault, Request, Verdict};
+use heptad_hl7::{ReadError, Timestamp, Unreadable};
+use heptad_proto::ReceiptId;
+
+use crate::source::{Arrival, Noted, Source};
+
+/// A new frame's start, found within a frame that its sender gave up on.
+const RESTART: &[u8] = b"\x0BMSH|^";
+
+pub struct Exchange {
+    messages: Vec<Received>,
+    /// How many arrivals there are up to and including this frame's.
+    pub end: usize,
+}
+
+struct Received {
+    id: ReceiptId,
+    request: Request,
+    verdict: Verdict,
+}
+
+impl Exchange {
+    /// Adds the frame's receipts to `arrivals`. A blank frame has none, and is only refused.
+    pub fn read(source: &Source, origin: &str, frame: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
+        let (abandoned, frame) = frame.split_at(memchr::memmem::rfind(frame, RESTART).unwrap_or(0));
+        if !abandoned.trim_ascii().is_empty() {
+            arrivals.push(source.arrival(
+                ReceiptId::fresh(),
+                origin,
+                unreadable(abandoned, ReadError::Abandoned),
+            ));
+        }
+        let messages = source.read(frame, source.settings.read_options());
+        let before = arrivals.len();
+        let exchange = Self::new(source, origin, messages, arrivals);
+        if frame.trim_ascii().is_empty() {
+            arrivals.truncate(before);
+        }
+        Self { end: arrivals.len(), ..exchange }
+    }
+
+    pub fn too_large(source: &Source, origin: &str, start: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
+        let error = ReadError::TooLarge(source.settings.read_options().max_bytes);
+        Self::new(source, origin, vec![unreadable(start, error)], arrivals)
+    }
+
+    fn new(source: &Source, origin: &str, messages: Vec<Noted>, arrivals: &mut Vec<Arrival>) -> Self {
+        let receive = |message: Noted| {
+            let (charset, verdict) = match &message.reading {
+                Ok(readable) => (Some(readable.charset), Verdict::Accepted),
+                Err(unreadable) => {
+                    (source.settings.charset, Verdict::Unreadable(Fault::from(&unreadable.error)))
+                }
+            };
+            let (id, request) = (ReceiptId::fresh(), Request::new(message.bytes(), charset));
+            arrivals.push(source.arrival(id, origin, message));
+            Received { id, request, verdict }
+        };
+        Self { messages: messages.into_iter().map(receive).collect(), end: arrivals.len() }
+    }
+
+    /// The frames to send once the broker has the receipts.
+    pub fn answers(&self, mode: AckMode) -> Vec<Vec<u8>> {
+        self.frames(mode, None)
+    }
+
+    /// The frames that say to send it again.
+    pub fn refusals(&self, mode: AckMode) -> Vec<Vec<u8>> {
+        let fault = Fault::internal("the message cannot be accepted now and must be sent again");
+        self.frames(mode, Some(&Verdict::Unavailable(fault)))
+    }
+
+    /// A frame of several messages is answered by one frame, which holds a batch of ACKs.
+    fn frames(&self, mode: AckMode, overruled: Option<&Verdict>) -> Vec<Vec<u8>> {
+        let now = Timestamp::from(&jiff::ZonedDateTime::now());
+        let mut acks = Vec::new();
+        for Received { id, request, verdict } in &self.messages {
+            let verdict = overruled.unwrap_or(verdict);
+            let codes = match mode {
+                AckMode::Auto => request.codes(verdict),
+                AckMode::Original => vec![Request::original_code(verdict)],
+                AckMode::None => Vec::new(),
+            };
+            acks.extend(
+                codes.into_iter().map(|code| request.answer(code, verdict, &control_id(*id, code), now)),
+            );
+        }
+        if self.messages.len() == 1 || acks.is_empty() {
+            return acks;
+        }
+        let (header, trailer) = (format!("BHS|^~\\&|||||{now}\r"), format!("BTS|{}\r", acks.len()));
+        vec![[header.as_bytes(), &acks.concat(), trailer.as_bytes()].concat()]
+    }
+}
+
+fn unreadable(bytes: &[u8], error: ReadError) -> Noted {
+    Noted { reading: Err(Unreadable { bytes: bytes.to_vec(), error }), warnings: Vec::new() }
+}
+
+/// The code and the end of the receipt's id, within the 20 characters that older versions allow MSH-10.
+fn control_id(receipt: ReceiptId, code: Code) -> String {
+    format!("{code}{:016x}", receipt.0.as_u64_pair().1)
+}

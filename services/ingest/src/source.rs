@@ -1,0 +1,151 @@
+//! Turns what was read into receipts, by the settings of their source.
+
+use std::fmt;
+
+use bytes::Bytes;
+use heptad_bus::{Lane, Subject};
+use heptad_config::sources;
+use heptad_hl7::{HeaderError, Message, Piece, RawMessage, ReadOptions, Unreadable, Warning};
+use heptad_proto::v1::Receipt;
+use heptad_proto::{ReceiptId, time};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A source's name, with its settings as they were at one moment.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Source {
+    pub name: String,
+    pub settings: sources::Source,
+}
+
+/// A receipt, and the lane of its source that it belongs in.
+#[derive(Debug, Clone)]
+pub struct Arrival {
+    pub lane: u32,
+    pub receipt: Receipt,
+}
+
+/// A message, or what should have been one.
+pub type Reading = Result<RawMessage, Unreadable>;
+
+/// A message that was read, with the warnings that followed it.
+pub struct Noted {
+    pub reading: Reading,
+    pub warnings: Vec<String>,
+}
+
+impl Noted {
+    pub fn bytes(&self) -> &[u8] {
+        self.reading.as_ref().map_or_else(|unreadable| &unreadable.bytes, |message| &message.bytes)
+    }
+
+    /// Stands for content in which nothing resembles a message.
+    pub fn no_message(bytes: Vec<u8>) -> Self {
+        Self { reading: Err(Unreadable { bytes, error: HeaderError::Missing.into() }), warnings: Vec::new() }
+    }
+}
+
+/// Holds each message back until the next one comes, since a batch's wrong count follows its last message.
+#[derive(Default)]
+pub struct Annotator(Option<Noted>);
+
+impl Annotator {
+    pub fn push(&mut self, piece: Piece, source: &Source) -> Option<Noted> {
+        let reading = match piece {
+            Piece::Message(message) => Ok(message),
+            Piece::Unreadable(unreadable) => Err(unreadable),
+            Piece::Warning(warning) => {
+                tracing::warn!("source {source}: {warning}");
+                // A title is no fault of any message.
+                if let Some(held) = self.0.as_mut().filter(|_| !matches!(warning, Warning::Text(_))) {
+                    held.warnings.push(warning.to_string());
+                }
+                return None;
+            }
+        };
+        self.0.replace(Noted { reading, warnings: Vec::new() })
+    }
+
+    pub fn finish(&mut self) -> Option<Noted> {
+        self.0.take()
+    }
+}
+
+impl Source {
+    /// The messages of a frame or a call. Never none.
+    pub fn read(&self, content: &[u8], options: ReadOptions) -> Vec<Noted> {
+        let mut annotator = Annotator::default();
+        let pieces = heptad_hl7::split(content, options).into_iter();
+        let mut messages: Vec<Noted> = pieces.filter_map(|piece| annotator.push(piece, self)).collect();
+        messages.push(annotator.finish().unwrap_or_else(|| Noted::no_message(content.to_vec())));
+        messages
+    }
+
+    pub fn arrival(&self, id: ReceiptId, origin: &str, Noted { reading, warnings }: Noted) -> Arrival {
+        let lane = reading.as_ref().map_or(0, |message| self.lane_of(message));
+        let (body, charset, rejection) = match reading {
+            Ok(RawMessage { bytes, charset }) => (bytes, charset, None),
+            Err(Unreadable { bytes, error }) => {
+                (bytes, self.settings.charset.unwrap_or_default(), Some(error.to_string()))
+            }
+        };
+        let drop_repeats = self.settings.drop_repeats.map_or(0, |span| span.0.as_millis());
+        let receipt = Receipt {
+            id: id.into(),
+            accepted_at: time::now(),
+            source: self.name.clone(),
+            origin: origin.to_owned(),
+            schema: self.settings.schema.to_string(),
+            check_duplicates: self.settings.check_duplicates,
+            drop_repeats_ms: drop_repeats.try_into().unwrap_or(u64::MAX),
+            body: Bytes::from(body),
+            charset: charset.name().to_owned(),
+            rejection,
+            warnings,
+            ..Receipt::default()
+        };
+        Arrival { lane, receipt }
+    }
+
+    pub fn lane(&self, index: u32) -> Lane {
+        Lane::new(&self.name, index, self.settings.lane_count())
+    }
+
+    pub fn subject(&self, index: u32) -> Subject<Receipt> {
+        Subject::received(&self.lane(index))
+    }
+
+    /// The hash is part of the promise of order: every replica and every version must agree on it.
+    fn lane_of(&self, message: &RawMessage) -> u32 {
+        let Some(path) = &self.settings.order_by else { return 0 };
+        let text = message.text();
+        let key =
+            Message::parse_in(&text, message.charset).map(|message| message.get(path)).unwrap_or_default();
+        (xxh3_64(key.trim().as_bytes()) % u64::from(self.settings.lane_count())) as u32
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn one_patient_keeps_to_one_lane_and_patients_spread() {
+        let settings = sources::Source { order_by: "PID-3.1".parse().ok(), ..Default::default() };
+        let source = Source { name: "adt".to_owned(), settings };
+        let lane = |patient: usize, sender: &str| {
+            let text = format!("MSH|^~\\&|{sender}\rPID|1||{patient}^^^{sender}\r");
+            let noted = source.read(text.as_bytes(), ReadOptions::default()).remove(0);
+            source.arrival(ReceiptId::fresh(), "", noted).lane
+        };
+        assert!((0..100).all(|patient| lane(patient, "A") == lane(patient, "B")));
+        assert_eq!((0..100).map(|patient| lane(patient, "A")).collect::<BTreeSet<_>>(), (0..8).collect());
+    }
+}
