@@ -165,7 +165,7 @@ async fn fetch(
 ) -> Result<(Vec<Delivery>, usize)> {
     let state = DeliveryState::Parked.into();
     let mut request =
-        ListDeliveriesRequest { link, queue, state, limit: limit.min(PAGE) as u32, page: String::new() };
+        ListDeliveriesRequest { link, queue, state, limit: limit.min(PAGE) as u32, ..Default::default() };
     let mut parked = Vec::new();
     loop {
         let answer = store.list_deliveries(request.clone()).await.map_err(refusal)?.into_inner();
