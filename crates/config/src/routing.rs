@@ -80,3 +80,6 @@ fn warn_of_second_queue(
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
