@@ -8,6 +8,7 @@ pub mod broker;
 pub mod console;
 mod error;
 mod findings;
+mod json_schema;
 pub mod links;
 mod loops;
 pub mod queues;
@@ -115,6 +116,11 @@ impl Config {
     /// The folder at which relative paths start.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Whether it moves no message at all.
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty() && self.links.is_empty() && self.rules.destinations().is_empty()
     }
 
     /// Every file whose change is a change of the configuration.

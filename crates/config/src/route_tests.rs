@@ -20,6 +20,7 @@ pub struct Case {
     pub source: Option<String>,
     /// Exactly the destinations that it goes to; [] for none.
     #[serde(deserialize_with = "present")]
+    #[schemars(extend("type" = ["array", "string"]))]
     pub destinations: Option<Vec<String>>,
     /// The bin that takes it.
     pub bin: Option<String>,
@@ -32,7 +33,7 @@ pub struct Case {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sent {
-    /// Exact values by path.
+    /// By path, the whole of what it names, with escapes decoded.
     pub values: Named<Text>,
     /// The whole message, a segment to a line.
     pub message: Option<String>,

@@ -56,7 +56,21 @@ pub async fn run(process: Process) -> Result<(), Error> {
         let bus = bus.clone();
         move || backlog(bus.clone())
     };
-    Ok(process.serve(Routes::default(), backlog, work).await?)
+    tokio::select! {
+        served = process.serve(Routes::default(), backlog, work) => Ok(served?),
+        () = show_rules_version(&process) => unreachable!("the process outlives its configuration's watchers"),
+    }
+}
+
+async fn show_rules_version(process: &Process) {
+    let part = process.report().part("rules", "version");
+    let mut changes = process.config_changes();
+    loop {
+        part.set_detail(&changes.borrow_and_update().rules_version);
+        if changes.changed().await.is_err() {
+            return;
+        }
+    }
 }
 
 /// A hold is written before its batch is settled, so counting in this order misses neither.

@@ -117,7 +117,7 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
         let items = match &self.node.value {
             Value::List(items) => items.as_slice(),
-            _ if self.is_null() => &[],
+            _ if self.is_null() && self.node.text() == Some("") => &[],
             _ => std::slice::from_ref(self.node),
         };
         visitor.visit_seq(Items { reader: self, items: items.iter() })

@@ -3,6 +3,7 @@
 mod check;
 mod delivery;
 mod init;
+mod routing;
 mod service;
 mod sql;
 mod status;
@@ -19,6 +20,12 @@ pub enum Command {
     Init(init::Arguments),
     /// Check the configuration, offline
     Check,
+    /// Show where each message in these files would go, why, and what would be sent, offline
+    Route(routing::route::Arguments),
+    /// Run the cases under `tests` in the configuration, offline
+    Test(routing::test::Arguments),
+    /// Print the JSON Schema of the configuration, for editors
+    JsonSchema,
     /// Run every service, with a private Postgres and NATS unless their URLs are set
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong
@@ -45,6 +52,9 @@ impl Command {
         match self {
             Self::Init(arguments) => init::run(arguments, invocation),
             Self::Check => check::run(invocation),
+            Self::Route(arguments) => routing::route::run(arguments, invocation),
+            Self::Test(arguments) => routing::test::run(arguments, invocation),
+            Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,
             Self::Queues(arguments) => delivery::queues::run(arguments, invocation).await,

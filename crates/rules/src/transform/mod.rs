@@ -32,7 +32,7 @@ const OFTEN_REPEATED: [&str; 7] = ["OBX", "NTE", "NK1", "IN1", "DG1", "AL1", "FT
 /// Steps, which run in order.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Steps(Vec<Step>);
+pub struct Steps(#[schemars(with = "Option<crate::OneOrMore<Step>>")] Vec<Step>);
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "StepKeys")]

@@ -1,0 +1,6 @@
+//! The commands for working with rules: `route`, `test` and `replay`.
+
+mod input;
+pub mod route;
+pub mod test;
+mod trial;

@@ -1,0 +1,180 @@
+//! `heptad test`
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use heptad_config::Config;
+use heptad_config::route_tests::{Case, Sent as Expected};
+use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
+use heptad_rules::{Change, diff, unknown_name};
+use heptad_runtime::Causes;
+use serde::Serialize;
+
+use super::input;
+use super::trial::{Judged, Sent, Trial, contrasted, quoted};
+use crate::invocation::Invocation;
+use crate::output::{self, counted};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The cases to run. Default: all
+    names: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Verdict<'a> {
+    name: &'a str,
+    passed: bool,
+    differences: Vec<String>,
+}
+
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
+    let config = invocation.config()?;
+    let known = config.tests.names();
+    if let Some(name) = arguments.names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!(unknown_name("test", name, &known));
+    }
+    let chosen = config.tests.iter().filter(|(name, _)| arguments.names.is_empty() || arguments.names.iter().any(|n| n == name));
+    let judge = |(name, case)| {
+        let differences = run_case(&config, case).unwrap_or_else(|error| vec![Causes(error.as_ref()).to_string()]);
+        Verdict { name, passed: differences.is_empty(), differences }
+    };
+    let verdicts: Vec<_> = chosen.map(judge).collect();
+    if verdicts.is_empty() {
+        output::note(format_args!("{} has no `tests`", invocation.config_path.display()));
+    }
+    let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();
+    invocation.answer(&verdicts, |verdicts| {
+        let lines = verdicts.iter().flat_map(|Verdict { name, passed, differences }| {
+            let heading = format!("{}  {name}\n", if *passed { "ok  " } else { "FAIL" });
+            std::iter::once(heading).chain(differences.iter().map(|line| format!("        {line}\n")))
+        });
+        lines.chain([format!("{} passed, {failed} failed", verdicts.len() - failed)]).collect()
+    })?;
+    ensure!(failed == 0, "{} failed", counted(failed, "test"));
+    Ok(())
+}
+
+fn run_case(config: &Config, case: &Case) -> Result<Vec<String>> {
+    let origins = input::origins(config, case.source.as_deref(), case.file.as_deref())?;
+    let [origin] = origins.as_slice() else { bail!("the result depends on the source; name it with `source`") };
+    let messages = messages(case.message.as_deref(), case.file.as_deref(), origin.options)?;
+    let mut differences = Vec::new();
+    for (number, raw) in (1..).zip(&messages) {
+        let trial = Trial::new(&config.rules, origin.source(), &raw.bytes, raw.charset)?;
+        let mut found = compare_route(case, &trial);
+        found.extend(compare_copies(case, &trial)?);
+        let prefix = if messages.len() > 1 { format!("message {number}: ") } else { String::new() };
+        differences.extend(found.into_iter().map(|line| format!("{prefix}{line}")));
+    }
+    Ok(differences)
+}
+
+/// The messages of a case or of an expectation, written in place or kept in a file. Never none.
+fn messages(text: Option<&str>, file: Option<&Path>, options: ReadOptions) -> Result<Vec<RawMessage>> {
+    let mut pieces = Vec::new();
+    if let Some(file) = file {
+        input::read_file(file, options, |piece| {
+            pieces.push(piece);
+            Ok(())
+        })?;
+    } else if let Some(text) = text {
+        // The configuration is text already, so it becomes the bytes that a sender would have sent.
+        let charset = options.charset.or_else(|| Charset::declared_by(text.as_bytes()).ok()).unwrap_or_default();
+        let bytes = charset.encode(text)?;
+        let charset = Some(if charset.name().starts_with("UTF") { Charset::UTF_8 } else { charset });
+        pieces = heptad_hl7::split(&bytes, ReadOptions { charset, ..options });
+    }
+    let mut messages = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Message(raw) => messages.push(raw),
+            Piece::Unreadable(unreadable) => bail!("a message cannot be read: {}", unreadable.error),
+            Piece::Warning(_) => {}
+        }
+    }
+    ensure!(!messages.is_empty(), "there is no message to test with");
+    Ok(messages)
+}
+
+fn compare_route(case: &Case, trial: &Trial) -> Vec<String> {
+    let mut differences = Vec::new();
+    let mut differ = |what: String, judged: Option<&Judged>| {
+        differences.push(what);
+        differences.extend(judged.into_iter().flat_map(Judged::reason_lines).map(|line| format!("  {line}")));
+    };
+    let bin_named = |name: &str| trial.bins.iter().find(|bin| bin.name == name);
+    if let Some(bin) = case.bin.as_ref().filter(|bin| trial.bin.as_ref() != Some(bin)) {
+        differ(format!("expected bin {bin}, but the message {}", trial.summary()), bin_named(bin));
+    }
+    for tried in &trial.destinations {
+        let name = &tried.judged.name;
+        let is_listed = case.destinations.as_ref().map(|listed| listed.contains(name));
+        let is_expected = is_listed == Some(true) || case.sent.get(name).is_some() || case.parked.get(name).is_some();
+        let is_reached = trial.reached().any(|reached| reached.judged.name == *name);
+        if is_expected && !is_reached {
+            let cause = trial.bin.as_deref().and_then(bin_named).unwrap_or(&tried.judged);
+            differ(format!("expected destination {name}, but the message {}", trial.summary()), Some(cause));
+        } else if is_reached && is_listed == Some(false) {
+            differ(format!("destination {name} was not expected"), Some(&tried.judged));
+        }
+    }
+    differences
+}
+
+fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
+    let mut differences = Vec::new();
+    for tried in trial.reached() {
+        let name = &tried.judged.name;
+        match (&tried.parked, case.parked.get(name), case.sent.get(name)) {
+            (Some(reason), Some(words), _) if reason.contains(words.as_str()) => {}
+            (Some(reason), ..) => differences.push(format!("{name}: parked by {reason}")),
+            (None, Some(_), _) => differences.push(format!("{name}: expected to be parked, but it is sent")),
+            (None, None, Some(expected)) if expected.len() != tried.sent.len() => {
+                let expected = counted(expected.len(), "message");
+                differences.push(format!("{name}: expected {expected}, but it sends {}", tried.sent.len()));
+            }
+            (None, None, Some(expected)) => {
+                for (number, (expected, sent)) in (1..).zip(expected.iter().zip(&tried.sent)) {
+                    let part = if tried.sent.len() > 1 { format!(", part {number}") } else { String::new() };
+                    differences.extend(compare_copy(expected, sent)?.into_iter().map(|line| format!("{name}{part}: {line}")));
+                }
+            }
+            (None, None, None) => {}
+        }
+    }
+    Ok(differences)
+}
+
+fn compare_copy(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
+    let message = Message::parse_in(&sent.text, sent.charset)?;
+    let differs = |path: &str, expected: &str, seen: &str| {
+        let (expected, seen) = contrasted(expected, seen);
+        format!("{path} is {seen}, expected {expected}")
+    };
+    let mut differences = Vec::new();
+    for (path, value) in expected.values.iter() {
+        // The whole of the path counts, or `PID-5: ''` would pass with a given name left in.
+        let part = message.part(&path.parse()?);
+        let whole = part.map(|part| part.decoded()).unwrap_or_default();
+        if whole != value.as_str() {
+            differences.push(differs(path, value, &whole));
+        }
+    }
+    if expected.message.is_some() || expected.file.is_some() {
+        let options = ReadOptions { charset: Some(sent.charset), ..ReadOptions::default() };
+        let wanted = messages(expected.message.as_deref(), expected.file.as_deref(), options)?;
+        let [wanted] = wanted.as_slice() else { bail!("give each expected message its own item under `sent`") };
+        let wanted = wanted.text();
+        let changes = diff(&Message::parse(&wanted)?, &message);
+        if changes.is_empty() && wanted != sent.text {
+            differences.push(differs("the text", &wanted, &sent.text));
+        }
+        differences.extend(changes.into_iter().map(|Change { path, before, after }| match (before, after) {
+            (Some(expected), Some(seen)) => differs(&path, &expected, &seen),
+            (Some(expected), None) => format!("{path} is missing: {}", quoted(&expected)),
+            (None, seen) => format!("{path} was not expected: {}", quoted(&seen.unwrap_or_default())),
+        }));
+    }
+    Ok(differences)
+}
