@@ -1,1 +1,6 @@
-//! Rules and replays.
+//! Rules: offline, and in a running engine.
+
+mod backlog;
+mod cookbook;
+mod offline;
+mod running;
