@@ -62,6 +62,7 @@ pub struct Config {
     pub services: services::Services,
     pub console: console::Console,
     /// Settings of each set of tables, by prefix.
+    #[serde(deserialize_with = "values::distinct")]
     pub schemas: BTreeMap<schemas::Prefix, schemas::Schema>,
     /// Where messages come from, by name.
     pub sources: BTreeMap<String, sources::Source>,

@@ -5,6 +5,10 @@ mod files;
 mod quantities;
 mod secret;
 
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 pub use self::address::Address;
@@ -18,4 +22,34 @@ pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     block: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(block).map(Some)
+}
+
+/// For a map whose keys have several spellings, of which a second would silently replace the first.
+pub(crate) fn distinct<'de, D, K, V>(map: D) -> Result<BTreeMap<K, V>, D::Error>
+where
+    D: Deserializer<'de>,
+    K: Deserialize<'de> + Ord + Display,
+    V: Deserialize<'de>,
+{
+    struct Distinct<K, V>(BTreeMap<K, V>);
+
+    impl<'de, K: Deserialize<'de> + Ord + Display, V: Deserialize<'de>> Visitor<'de> for Distinct<K, V> {
+        type Value = BTreeMap<K, V>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("names with their settings")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
+            while let Some(key) = map.next_key()? {
+                if self.0.contains_key(&key) {
+                    return Err(A::Error::custom(format!("`{key}` is given twice")));
+                }
+                self.0.insert(key, map.next_value()?);
+            }
+            Ok(self.0)
+        }
+    }
+
+    map.deserialize_map(Distinct(BTreeMap::new()))
 }
