@@ -23,7 +23,8 @@ fn configuration() -> String {
         3 => format!("PID-3.1: {{ regex: '^X{n}-[0-9]+$' }}"),
         _ => format!("MSH-9.1: ORU, same: {{ OBX-3.1: CODE{n}, OBX-8: [H, L] }}"),
     });
-    let picky: String = picky.zip(0..).map(|(tests, n)| format!("  d{n}: {{ link: out, match: {{ {tests} }} }}\n")).collect();
+    let picky: String =
+        picky.zip(0..).map(|(tests, n)| format!("  d{n}: {{ link: out, match: {{ {tests} }} }}\n")).collect();
     format!(
         "links: {{ out: {{ folder: {{ path: out }} }} }}\n\
          bins: {{ debug: {{ match: {{ MSH-11: D }} }} }}\n\
@@ -48,7 +49,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             let message = Message::parse_in(&text, *charset)?;
             if let Decision::Matched(destinations) = config.rules.route("feed", &message) {
                 for destination in destinations {
-                    black_box(destination.prepare(Original { bytes, charset: *charset, message: &message })?);
+                    black_box(destination.prepare(Original {
+                        bytes,
+                        charset: *charset,
+                        message: &message,
+                    })?);
                     copies += 1;
                 }
             }

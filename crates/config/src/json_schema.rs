@@ -9,7 +9,8 @@ use crate::Config;
 
 impl Config {
     pub fn json_schema() -> Schema {
-        let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(allow_what_the_reader_allows));
+        let settings =
+            SchemaSettings::draft07().with_transform(RecursiveTransform(allow_what_the_reader_allows));
         settings.into_generator().into_root_schema_for::<Self>()
     }
 }

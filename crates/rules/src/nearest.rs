@@ -13,7 +13,8 @@ pub fn unknown_name(kind: &str, name: &str, known: &[&str]) -> String {
             let lower = candidate.to_lowercase();
             let similarity = strsim::jaro_winkler(&typed, &lower);
             // In a short name one slip is enough to lose most of the similarity.
-            (similarity >= SIMILAR || strsim::osa_distance(&typed, &lower) == 1).then_some((similarity, candidate))
+            (similarity >= SIMILAR || strsim::osa_distance(&typed, &lower) == 1)
+                .then_some((similarity, candidate))
         })
         .max_by(|a, b| a.0.total_cmp(&b.0));
     let advice = match (nearest, known.len()) {

@@ -51,7 +51,9 @@ pub(crate) async fn follow_config(process: &Process) {
             Err(cause) => Some(format!("the change is refused, and the old rules stay: {cause}")),
         };
         problem = trouble.map(|trouble| {
-            let part = problem.take().unwrap_or_else(|| process.report().part("configuration", config.path.display()));
+            let part = problem
+                .take()
+                .unwrap_or_else(|| process.report().part("configuration", config.path.display()));
             part.set_problem(trouble);
             part
         });

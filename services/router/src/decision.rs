@@ -6,8 +6,9 @@ use std::error::Error;
 use heptad_config::Config;
 use heptad_hl7::{Charset, Message};
 use heptad_proto::v1::{Queued, Routed, RoutedCopy, Stored};
-use heptad_rules::{Decision, Destination, Original, Prepared};
+use heptad_rules::{Decision, Destination, Original, Output, Prepared};
 
+/// Copies are numbered in the order of the destinations in the file, and then of their parts.
 pub(crate) fn decide(config: &Config, stored: &Stored) -> Routed {
     let mut routed = Routed { rules_version: config.rules_version.clone(), ..Routed::default() };
     // Ingest lets nothing unreadable through. Should that fail, the message is parked and the lane goes on.
@@ -15,6 +16,7 @@ pub(crate) fn decide(config: &Config, stored: &Stored) -> Routed {
         let failure = Some(format!("the stored message cannot be read: {error}"));
         routed.copies.push(RoutedCopy { failure, ..RoutedCopy::default() });
     }
+    (0..).zip(&mut routed.copies).for_each(|(number, copy)| copy.number = number);
     routed
 }
 
@@ -52,7 +54,12 @@ fn copies(destination: &Destination, original: Original) -> Vec<RoutedCopy> {
         Ok(Prepared::Untouched) => vec![copy],
         Ok(Prepared::Changed(outputs)) => (0..)
             .zip(outputs)
-            .map(|(part, output)| RoutedCopy { part, body: Some(output.bytes.into()), ..copy.clone() })
+            .map(|(part, Output { bytes, charset })| RoutedCopy {
+                part,
+                body: Some(bytes.into()),
+                charset: charset.name().to_owned(),
+                ..copy.clone()
+            })
             .collect(),
         Err(failure) => vec![RoutedCopy { failure: Some(failure.to_string()), ..copy }],
     }
@@ -65,18 +72,20 @@ pub(crate) struct Outbox(pub BTreeMap<String, BTreeMap<String, Vec<Queued>>>);
 impl Outbox {
     /// Adds the copies that are not parked.
     pub fn add(&mut self, lane: &str, stored: &Stored, routed: &Routed) {
-        for (number, copy) in (0..).zip(&routed.copies).filter(|(_, copy)| copy.failure.is_none()) {
+        for copy in routed.copies.iter().filter(|copy| copy.failure.is_none()) {
+            let (body, charset) =
+                copy.body.as_ref().map_or((&stored.body, &stored.charset), |body| (body, &copy.charset));
             self.0.entry(copy.link.clone()).or_default().entry(copy.queue.clone()).or_default().push(
                 Queued {
                     receipt_id: stored.receipt_id.clone(),
                     message_id: stored.message_id.clone(),
                     lane: lane.to_owned(),
                     place: stored.place,
-                    number,
+                    number: copy.number,
                     destination: copy.destination.clone(),
                     part: copy.part,
-                    body: copy.body.as_ref().unwrap_or(&stored.body).clone(),
-                    charset: stored.charset.clone(),
+                    body: body.clone(),
+                    charset: charset.clone(),
                     accepted_at: stored.accepted_at,
                 },
             );

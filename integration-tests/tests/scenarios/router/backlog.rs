@@ -19,7 +19,9 @@ destinations:
     let holding = engine.start_until(Service::Router, "router.held");
     engine.start_all();
     let note = format!("NTE|1||{}", "x".repeat(8_000));
-    let series = |tag, count| Message::series(tag, count).iter().map(|message| message.with(&note)).collect::<Vec<_>>();
+    let series = |tag, count| {
+        Message::series(tag, count).iter().map(|message| message.with(&note)).collect::<Vec<_>>()
+    };
     let (before, after) = (series("A", 400), series("B", 50));
     engine.drop_messages("in/a.hl7", &before);
 
@@ -27,7 +29,10 @@ destinations:
     let catching_up = engine.start_until(Service::Router, "router.caught_up:2");
     assert_eq!(live.wait_for(400).await, before);
     let status = engine.status(Service::Router).await;
-    assert!(status.parts.iter().any(|part| part.detail == "copies for dead wait in the tables"), "{status:?}");
+    assert!(
+        status.parts.iter().any(|part| part.detail == "copies for dead wait in the tables"),
+        "{status:?}"
+    );
     assert_ne!(status.backlog, Some(0));
 
     engine.wait_for_count("heptad_deliveries where link = 'dead'", 400).await;
@@ -38,7 +43,8 @@ destinations:
     engine.start(Service::Router);
     engine.drop_messages("in/b.hl7", &after);
 
-    let addressed = |messages: &[Message], to| messages.iter().map(|m| m.replacing("HEPTAD", to)).collect::<Vec<_>>();
+    let addressed =
+        |messages: &[Message], to| messages.iter().map(|m| m.replacing("HEPTAD", to)).collect::<Vec<_>>();
     revived.wait_for(450).await;
     engine.drained().await;
     assert_eq!(revived.received(), [addressed(&before, "OLD"), addressed(&after, "NEW")].concat());

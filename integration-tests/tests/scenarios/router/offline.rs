@@ -42,13 +42,23 @@ async fn route_tells_sources_apart_and_goes_on_past_an_unreadable_message() {
 
     let output = site.try_run(&["route", "a.hl7"]).await;
     assert!(!output.success);
-    for line in ["message 1 from lab (ADT^A01 1) goes to admissions, lab only", "message 2 from adt is rejected", "not sent, since a bin"] {
+    for line in [
+        "message 1 from lab (ADT^A01 1) goes to admissions, lab only",
+        "message 2 from adt is rejected",
+        "not sent, since a bin",
+    ] {
         assert!(output.stdout.contains(line), "{output:?}");
     }
     let output = site.try_run(&["route", "a.hl7", "--source", "adt", "--json"]).await;
     let entries: Vec<serde_json::Value> = serde_json::from_str(&output.stdout).unwrap();
-    assert_eq!(entries.iter().map(|entry| &entry["state"]).collect::<Vec<_>>(), ["matched", "rejected", "binned"]);
-    assert_eq!(entries[0]["destinations"][0]["sent"][0]["changes"][0], json!({ "path": "MSH-5", "before": "HEPTAD", "after": "EMR" }));
+    assert_eq!(
+        entries.iter().map(|entry| &entry["state"]).collect::<Vec<_>>(),
+        ["matched", "rejected", "binned"]
+    );
+    assert_eq!(
+        entries[0]["destinations"][0]["sent"][0]["changes"][0],
+        json!({ "path": "MSH-5", "before": "HEPTAD", "after": "EMR" })
+    );
 }
 
 #[tokio::test]
@@ -85,6 +95,8 @@ async fn a_failing_test_says_what_differs_and_exits_with_an_error() {
 async fn the_json_schema_describes_every_section_and_step() {
     let schema = Site::empty().json(&["json-schema"]).await;
     assert_eq!(schema["additionalProperties"], false);
-    assert!(["sources", "links", "destinations", "tests"].iter().all(|key| schema["properties"][key].is_object()));
+    assert!(
+        ["sources", "links", "destinations", "tests"].iter().all(|key| schema["properties"][key].is_object())
+    );
     assert!(schema.to_string().contains("filter_repetitions"));
 }

@@ -8,7 +8,8 @@ async fn journey(engine: &Engine, control_id: &str) -> Journey {
     let filter = Filter { control_id: control_id.to_owned(), originals_only: true, ..Filter::default() };
     eventually("the message to be routed", async || {
         let search = SearchRequest { filter: Some(filter.clone()), ..SearchRequest::default() };
-        let id = store.search(search).await.unwrap().into_inner().receipts.pop().ok_or("not stored")?.receipt_id;
+        let id =
+            store.search(search).await.unwrap().into_inner().receipts.pop().ok_or("not stored")?.receipt_id;
         let journeys = store.show(ShowRequest { id }).await.unwrap().into_inner().journeys;
         journeys.into_iter().next_back().filter(|journey| journey.routed_at != 0).ok_or("not routed")
     })
@@ -35,17 +36,22 @@ destinations:
     engine.start_all();
     let (failing, split) = (Message::oru("fails", "P2"), Message::oru("split", "P1").with("OBR|2"));
     let binned = Message::oru("binned", "P1").replacing("|P|", "|D|");
-    engine.drop_messages("in/a.hl7", &[binned, Message::adt("unmatched", "P1"), failing.clone(), split.clone()]);
+    engine.drop_messages(
+        "in/a.hl7",
+        &[binned, Message::adt("unmatched", "P1"), failing.clone(), split.clone()],
+    );
 
     assert_eq!(control_ids(&emr.wait_for(2).await), ["split-1", "split-2"]);
     engine.drained().await;
-    let files: Vec<_> = engine.files("out").iter().map(|file| Message(std::fs::read(file).unwrap())).collect();
+    let files: Vec<_> =
+        engine.files("out").iter().map(|file| Message(std::fs::read(file).unwrap())).collect();
     assert_eq!(files, [failing.clone(), failing, split.clone(), split.clone()]);
 
     let binned = journey(&engine, "binned").await.receipt.unwrap();
     assert_eq!((binned.state.as_str(), binned.reason.as_str()), ("binned", "debug"));
     assert_eq!(journey(&engine, "unmatched").await.receipt.unwrap().state, "unmatched");
-    let parked = journey(&engine, "fails").await.deliveries.into_iter().find(|d| d.destination == "orders").unwrap();
+    let parked =
+        journey(&engine, "fails").await.deliveries.into_iter().find(|d| d.destination == "orders").unwrap();
     assert_eq!(parked.state(), DeliveryState::Parked);
     assert!(parked.detail.starts_with("step `known patient`: "), "{}", parked.detail);
     assert_eq!(journey(&engine, "split").await.receipt.unwrap().body, split.0);
@@ -80,7 +86,10 @@ destinations: {{ all: {{ link: emr, transform: {{ map: {{ path: MSH-5, to: {fiel
     router.logged(&versions[1]).await;
     assert_eq!(send(2).await.field("MSH", 6), "TWO");
 
-    for (faulty, cause) in [(yaml("MSH.8"), "heptad.yaml:4: cannot use `MSH.8`"), (String::new(), "no source, link or destination")] {
+    for (faulty, cause) in [
+        (yaml("MSH.8"), "heptad.yaml:4: cannot use `MSH.8`"),
+        (String::new(), "no source, link or destination"),
+    ] {
         engine.configure(&faulty);
         router.logged(cause).await;
     }

@@ -56,7 +56,8 @@ impl Owner {
         let (mut outbox, mut fed_until, mut bytes) = (Outbox::default(), Place::default(), 0);
         tokio::task::block_in_place(|| {
             for stored in &page {
-                outbox.add(&lane, stored, &decide(&config, stored));
+                // The rules may have changed since. Only a decision that is not recorded yet is made again.
+                outbox.add(&lane, stored, &stored.routed.clone().unwrap_or_else(|| decide(&config, stored)));
                 fed_until = stored.place.unwrap_or(fed_until);
                 bytes += stored.body.len() as u64;
                 if bytes > budget(&config) / 2 {

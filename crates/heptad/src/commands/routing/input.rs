@@ -31,10 +31,13 @@ pub fn origins(config: &Config, named: Option<&str>, file: Option<&Path>) -> Res
     }
     let chosen = named.or_else(|| source_holding(config, file?));
     let mut alike: BTreeMap<_, Origin> = BTreeMap::new();
-    for (name, source) in config.sources.iter().filter(|(name, _)| chosen.is_none_or(|chosen| chosen == *name)) {
+    for (name, source) in
+        config.sources.iter().filter(|(name, _)| chosen.is_none_or(|chosen| chosen == *name))
+    {
         let options = source.read_options();
         let bins = config.rules.bins().iter().map(|bin| bin.takes_from(name));
-        let takers: Vec<bool> = bins.chain(config.rules.destinations().iter().map(|d| d.takes_from(name))).collect();
+        let takers: Vec<bool> =
+            bins.chain(config.rules.destinations().iter().map(|d| d.takes_from(name))).collect();
         let origin = alike.entry((takers, options.charset.map(|charset| charset.name())));
         origin.or_insert(Origin { sources: Vec::new(), options }).sources.push(name.clone());
     }
@@ -55,7 +58,11 @@ fn source_holding<'c>(config: &'c Config, file: &Path) -> Option<&'c str> {
 }
 
 /// Gives `visit` each piece of a file of any size, in order.
-pub fn read_file(path: &Path, options: ReadOptions, mut visit: impl FnMut(Piece) -> Result<()>) -> Result<()> {
+pub fn read_file(
+    path: &Path,
+    options: ReadOptions,
+    mut visit: impl FnMut(Piece) -> Result<()>,
+) -> Result<()> {
     let failure = || format!("cannot read {}", path.display());
     let mut file = File::open(path).with_context(failure)?;
     let (mut splitter, mut chunk) = (Splitter::new(options), vec![0; 1 << 16]);
@@ -64,7 +71,11 @@ pub fn read_file(path: &Path, options: ReadOptions, mut visit: impl FnMut(Piece)
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             read => read.with_context(failure)?,
         };
-        if length == 0 { splitter.finish() } else { splitter.push(&chunk[..length]) }
+        if length == 0 {
+            splitter.finish()
+        } else {
+            splitter.push(&chunk[..length])
+        }
         std::iter::from_fn(|| splitter.pop()).try_for_each(&mut visit)?;
         if length == 0 {
             return Ok(());

@@ -65,12 +65,21 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     Ok(())
 }
 
-fn try_file(config: &Config, file: &Path, origin: &Origin, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+fn try_file(
+    config: &Config,
+    file: &Path,
+    origin: &Origin,
+    mut visit: impl FnMut(Entry) -> Result<()>,
+) -> Result<()> {
     let mut message = 0;
     input::read_file(file, origin.options, |piece| {
         let result = match piece {
-            Piece::Message(raw) => Reading::Routed(Trial::new(&config.rules, origin.source(), &raw.bytes, raw.charset)?),
-            Piece::Unreadable(unreadable) => Reading::Rejected { state: "rejected", reason: unreadable.error.to_string() },
+            Piece::Message(raw) => {
+                Reading::Routed(Trial::new(&config.rules, origin.source(), &raw.bytes, raw.charset)?)
+            }
+            Piece::Unreadable(unreadable) => {
+                Reading::Rejected { state: "rejected", reason: unreadable.error.to_string() }
+            }
             Piece::Warning(warning) => {
                 output::note(format_args!("warning: {}: {warning}", file.display()));
                 return Ok(());
@@ -90,7 +99,8 @@ fn describe(entry: &Entry, source_matters: bool, full: bool) -> String {
         Reading::Routed(trial) => trial,
         Reading::Rejected { reason, .. } => return format!("{place} is rejected: {reason}\n\n"),
     };
-    let mut text = format!("{place} ({} {}) {}\n{trial}", safe(&trial.kind), safe(&trial.control_id), trial.summary());
+    let mut text =
+        format!("{place} ({} {}) {}\n{trial}", safe(&trial.kind), safe(&trial.control_id), trial.summary());
     for tried in trial.reached().filter(|_| full) {
         for sent in &tried.sent {
             text += &format!("  {} sends:\n", tried.judged.name);

@@ -34,9 +34,13 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     if let Some(name) = arguments.names.iter().find(|name| !known.contains(&name.as_str())) {
         bail!(unknown_name("test", name, &known));
     }
-    let chosen = config.tests.iter().filter(|(name, _)| arguments.names.is_empty() || arguments.names.iter().any(|n| n == name));
+    let chosen = config
+        .tests
+        .iter()
+        .filter(|(name, _)| arguments.names.is_empty() || arguments.names.iter().any(|n| n == name));
     let judge = |(name, case)| {
-        let differences = run_case(&config, case).unwrap_or_else(|error| vec![Causes(error.as_ref()).to_string()]);
+        let differences =
+            run_case(&config, case).unwrap_or_else(|error| vec![Causes(error.as_ref()).to_string()]);
         Verdict { name, passed: differences.is_empty(), differences }
     };
     let verdicts: Vec<_> = chosen.map(judge).collect();
@@ -57,7 +61,9 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
 
 fn run_case(config: &Config, case: &Case) -> Result<Vec<String>> {
     let origins = input::origins(config, case.source.as_deref(), case.file.as_deref())?;
-    let [origin] = origins.as_slice() else { bail!("the result depends on the source; name it with `source`") };
+    let [origin] = origins.as_slice() else {
+        bail!("the result depends on the source; name it with `source`")
+    };
     let messages = messages(case.message.as_deref(), case.file.as_deref(), origin.options)?;
     let mut differences = Vec::new();
     for (number, raw) in (1..).zip(&messages) {
@@ -80,7 +86,8 @@ fn messages(text: Option<&str>, file: Option<&Path>, options: ReadOptions) -> Re
         })?;
     } else if let Some(text) = text {
         // The configuration is text already, so it becomes the bytes that a sender would have sent.
-        let charset = options.charset.or_else(|| Charset::declared_by(text.as_bytes()).ok()).unwrap_or_default();
+        let charset =
+            options.charset.or_else(|| Charset::declared_by(text.as_bytes()).ok()).unwrap_or_default();
         let bytes = charset.encode(text)?;
         let charset = Some(if charset.name().starts_with("UTF") { Charset::UTF_8 } else { charset });
         pieces = heptad_hl7::split(&bytes, ReadOptions { charset, ..options });
@@ -110,7 +117,8 @@ fn compare_route(case: &Case, trial: &Trial) -> Vec<String> {
     for tried in &trial.destinations {
         let name = &tried.judged.name;
         let is_listed = case.destinations.as_ref().map(|listed| listed.contains(name));
-        let is_expected = is_listed == Some(true) || case.sent.get(name).is_some() || case.parked.get(name).is_some();
+        let is_expected =
+            is_listed == Some(true) || case.sent.get(name).is_some() || case.parked.get(name).is_some();
         let is_reached = trial.reached().any(|reached| reached.judged.name == *name);
         if is_expected && !is_reached {
             let cause = trial.bin.as_deref().and_then(bin_named).unwrap_or(&tried.judged);
@@ -137,7 +145,9 @@ fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
             (None, None, Some(expected)) => {
                 for (number, (expected, sent)) in (1..).zip(expected.iter().zip(&tried.sent)) {
                     let part = if tried.sent.len() > 1 { format!(", part {number}") } else { String::new() };
-                    differences.extend(compare_copy(expected, sent)?.into_iter().map(|line| format!("{name}{part}: {line}")));
+                    differences.extend(
+                        compare_copy(expected, sent)?.into_iter().map(|line| format!("{name}{part}: {line}")),
+                    );
                 }
             }
             (None, None, None) => {}
@@ -164,7 +174,9 @@ fn compare_copy(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
     if expected.message.is_some() || expected.file.is_some() {
         let options = ReadOptions { charset: Some(sent.charset), ..ReadOptions::default() };
         let wanted = messages(expected.message.as_deref(), expected.file.as_deref(), options)?;
-        let [wanted] = wanted.as_slice() else { bail!("give each expected message its own item under `sent`") };
+        let [wanted] = wanted.as_slice() else {
+            bail!("give each expected message its own item under `sent`")
+        };
         let wanted = wanted.text();
         let changes = diff(&Message::parse(&wanted)?, &message);
         if changes.is_empty() && wanted != sent.text {

@@ -86,7 +86,11 @@ impl Trial {
             control_id: message.header().field(10).value().into(),
             state,
             bin,
-            bins: explanation.bins.into_iter().map(|(bin, verdict)| Judged::new(&bin.name, verdict)).collect(),
+            bins: explanation
+                .bins
+                .into_iter()
+                .map(|(bin, verdict)| Judged::new(&bin.name, verdict))
+                .collect(),
             destinations: destinations.collect::<Result<_>>()?,
         })
     }
@@ -98,10 +102,14 @@ impl Trial {
 
     /// Such as `goes to emr, billing`.
     pub fn summary(&self) -> String {
-        let name = |tried: &Tried| format!("{}{}", tried.judged.name, tried.parked.as_ref().map_or("", |_| " (parked)"));
+        let name = |tried: &Tried| {
+            format!("{}{}", tried.judged.name, tried.parked.as_ref().map_or("", |_| " (parked)"))
+        };
         match (&self.bin, self.state) {
             (Some(bin), _) => format!("is binned by {bin}"),
-            (None, State::Matched) => format!("goes to {}", self.reached().map(name).collect::<Vec<_>>().join(", ")),
+            (None, State::Matched) => {
+                format!("goes to {}", self.reached().map(name).collect::<Vec<_>>().join(", "))
+            }
             (None, _) => "is unmatched".to_owned(),
         }
     }
@@ -116,8 +124,15 @@ impl Judged {
     pub fn reason_lines(&self) -> impl Iterator<Item = String> {
         self.reasons.iter().map(|Reason { path, test, seen, passed }| {
             let mut values: Vec<_> = seen.iter().take(SHOWN_VALUES).map(|value| quoted(value)).collect();
-            values.extend((seen.len() > SHOWN_VALUES).then(|| format!("and {} more", seen.len() - SHOWN_VALUES)));
-            format!("{path} is {}, which {} {}", values.join(", "), if *passed { "passes" } else { "fails" }, safe(test))
+            values.extend(
+                (seen.len() > SHOWN_VALUES).then(|| format!("and {} more", seen.len() - SHOWN_VALUES)),
+            );
+            format!(
+                "{path} is {}, which {} {}",
+                values.join(", "),
+                if *passed { "passes" } else { "fails" },
+                safe(test)
+            )
         })
     }
 }
@@ -133,7 +148,9 @@ impl Tried {
         };
         let Some(original) = original else { return Ok(tried) };
         let outputs = match destination.prepare(original) {
-            Ok(Prepared::Untouched) => vec![Output { bytes: original.bytes.to_vec(), charset: original.charset }],
+            Ok(Prepared::Untouched) => {
+                vec![Output { bytes: original.bytes.to_vec(), charset: original.charset }]
+            }
             Ok(Prepared::Changed(outputs)) => outputs,
             Err(failure) => return Ok(Self { parked: Some(failure.to_string()), ..tried }),
         };
@@ -169,14 +186,20 @@ impl fmt::Display for Tried {
             return writeln!(f, "    not sent, since a bin takes it");
         }
         for (number, sent) in (1..).zip(&self.sent) {
-            let part = if self.sent.len() > 1 { format!("part {number} of {} ", self.sent.len()) } else { String::new() };
+            let part = if self.sent.len() > 1 {
+                format!("part {number} of {} ", self.sent.len())
+            } else {
+                String::new()
+            };
             let how = if sent.unchanged { "unchanged".to_owned() } else { format!("in {}", sent.charset) };
             writeln!(f, "    {part}to link {}, queue {}, {how}", self.link, self.queue)?;
             for Change { path, before, after } in &sent.changes {
                 match (before, after) {
                     (Some(before), Some(after)) => writeln!(f, "      {path}: {}", change(before, after))?,
                     (Some(text), None) => writeln!(f, "      {path} removed: {}", quoted(text))?,
-                    (None, text) => writeln!(f, "      {path} added: {}", quoted(text.as_deref().unwrap_or_default()))?,
+                    (None, text) => {
+                        writeln!(f, "      {path} added: {}", quoted(text.as_deref().unwrap_or_default()))?
+                    }
                 }
             }
         }
