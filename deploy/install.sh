@@ -33,7 +33,7 @@ give_up() {
     cat >&2 <<ADVICE
 $1
 Please install the following, put it on PATH, and try again. Still missing: ${missing[*]}.
-  a C compiler
+  a C compiler, and procps for the tests
   postgresql $OLDEST_POSTGRES or later (initdb, postgres and psql)   https://www.postgresql.org/download/
   nats-server $OLDEST_NATS or later                            https://nats.io/download/
 ADVICE
@@ -86,6 +86,7 @@ install_nats() (
 
 missing=()
 command -v cc >/dev/null || missing+=(build-essential)
+command -v pgrep >/dev/null || missing+=(procps)
 has_postgres || missing+=(postgresql)
 if [[ ${1:-} == --linters ]]; then
     command -v shellcheck >/dev/null || missing+=(shellcheck)
