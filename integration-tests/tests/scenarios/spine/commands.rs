@@ -22,7 +22,10 @@ async fn a_newcomer_gets_from_init_to_rows_and_delivered_files() {
     let contents = |folder| site.files(folder).iter().map(|path| fs::read_to_string(path).unwrap()).collect();
     let (chart, billing): (String, String) = (contents("out/chart"), contents("out/billing"));
     assert_eq!(chart, fs::read_to_string(site.path("samples/oru.hl7")).unwrap());
-    assert_eq!(billing, fs::read_to_string(site.path("samples/adt.hl7")).unwrap().replace("HEPTAD", "BILLING"));
+    assert_eq!(
+        billing,
+        fs::read_to_string(site.path("samples/adt.hl7")).unwrap().replace("HEPTAD", "BILLING")
+    );
 
     assert_eq!(site.json(&["up", "--drain"]).await["accepted"], 0);
 }
@@ -38,7 +41,10 @@ async fn a_fault_in_the_configuration_gives_file_line_and_cause() {
     }
     let output = Output::of(site.command(&["check", "--json"]).env("HEPTAD_CONFIG", "site/other.yaml")).await;
     let answer: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
-    assert_eq!((output.success, &answer["valid"], &answer["faults"][0]["line"]), (false, &json!(false), &json!(3)));
+    assert_eq!(
+        (output.success, &answer["valid"], &answer["faults"][0]["line"]),
+        (false, &json!(false), &json!(3))
+    );
     assert!(!site.path("site/data").exists());
 }
 

@@ -64,7 +64,8 @@ async fn interrupt_each_under_load(interrupt: impl AsyncFn(&Hospital, Service)) 
         let handled = hospital.engine.status(service).await.handled;
         let sending = hospital.send(30);
         (0..5).for_each(|_| hospital.drop_file(40));
-        let is_at_work = async || (hospital.engine.status(service).await.handled > handled).then_some(()).ok_or(());
+        let is_at_work =
+            async || (hospital.engine.status(service).await.handled > handled).then_some(()).ok_or(());
         eventually(&format!("the {service} to be at work"), is_at_work).await;
 
         interrupt(&hospital, service).await;

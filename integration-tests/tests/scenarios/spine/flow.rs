@@ -35,7 +35,8 @@ async fn an_unreadable_message_is_kept_with_its_reason_and_its_neighbours_go_on(
     assert_eq!(sender.send(&by_socket).await.field("MSA", 1), "AA");
 
     assert_eq!(hospital.emr.wait_for(3).await, [before, after, by_socket]);
-    let kept = "select source, position('not HL7' in body) + position('nor is this' in body) > 0, reason <> ''
+    let kept =
+        "select source, position('not HL7' in body) + position('nor is this' in body) > 0, reason <> ''
                 from heptad_journal where state = 'rejected' order by source";
     engine.wait_for_rows(kept, &["adt|t|t", "lab|t|t"]).await;
 }

@@ -113,7 +113,9 @@ impl Hospital {
 
         let read = |path| Message(fs::read(path).unwrap());
         let copies: Vec<_> = self.engine.files("copies").into_iter().map(read).collect();
-        self.assert_first_deliveries("written", &copies, |message| message.field("PID", 3).starts_with("P1^"));
+        self.assert_first_deliveries("written", &copies, |message| {
+            message.field("PID", 3).starts_with("P1^")
+        });
     }
 
     fn undelivered(&self) -> usize {
@@ -137,15 +139,18 @@ impl Hospital {
              select count(*) from heptad_journal",
         );
         assert_eq!(counts.await, vec![receipts.to_string(); 4]);
-        let segments = "select sum(SegmentCount) = (select count(*) from HL7_MessageManifest) from HL7_HL7Data";
+        let segments =
+            "select sum(SegmentCount) = (select count(*) from HL7_MessageManifest) from HL7_HL7Data";
         assert_eq!(self.engine.sql(segments).await, ["t"]);
     }
 
     fn assert_first_deliveries(&self, how: &str, seen: &[Message], is_due: impl Fn(&Message) -> bool) {
         let mut known = HashSet::new();
         let firsts = seen.iter().filter(|message| known.insert(*message)).cloned();
-        let (folder, socket): (Vec<_>, Vec<_>) = firsts.partition(|message| message.control_id().starts_with('F'));
-        for (source, seen, sent) in [("folder", folder, &self.by_folder), ("socket", socket, &self.by_socket)] {
+        let (folder, socket): (Vec<_>, Vec<_>) =
+            firsts.partition(|message| message.control_id().starts_with('F'));
+        for (source, seen, sent) in [("folder", folder, &self.by_folder), ("socket", socket, &self.by_socket)]
+        {
             let due: Vec<_> = sent.iter().filter(|message| is_due(message)).cloned().collect();
             assert_same(&format!("{how} from the {source}"), &seen, &due);
         }

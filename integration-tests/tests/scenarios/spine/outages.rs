@@ -33,7 +33,8 @@ async fn while_postgres_is_down_intake_goes_on_and_nothing_is_lost() {
     hospital.engine.crash_server(Kind::Postgres).await;
     hospital.drop_file(50);
     hospital.send(20).await.unwrap();
-    let is_empty = async || Some(hospital.engine.files("in")).filter(|left| !left.is_empty()).map_or(Ok(()), Err);
+    let is_empty =
+        async || Some(hospital.engine.files("in")).filter(|left| !left.is_empty()).map_or(Ok(()), Err);
     eventually("the folder to empty", is_empty).await;
     let early = hospital.emr.received().into_iter().find(|message| hospital.by_socket.contains(message));
     assert_eq!(early, None, "a message was delivered before it was stored");

@@ -44,7 +44,9 @@ async fn up_restarts_what_dies_refuses_a_twin_and_leaves_nothing_running() {
 
     let victims = [" store --config", "nats-server", "postgres -D"].map(|word| children(&up, word)).concat();
     assert_eq!(victims.len(), 3);
-    assert!(Command::new("sh").args(["-c", "kill -9 \"$@\"", "kill"]).args(&victims).status().unwrap().success());
+    assert!(
+        Command::new("sh").args(["-c", "kill -9 \"$@\"", "kill"]).args(&victims).status().unwrap().success()
+    );
     let sent = Message::series("A", 20);
     site.drop_messages("in/a.hl7", &sent);
     assert_eq!(emr.wait_for(20).await, sent);
@@ -114,11 +116,14 @@ async fn drain_names_the_link_that_holds_it_up_and_ends_when_that_is_back() {
 #[tokio::test]
 async fn up_starts_no_server_whose_url_is_set() {
     let servers = Engine::new("").await;
-    let site = Site::new("{ database_url: '${DB}', nats_url: '${NATS}', sources: { lab: { folder: { path: in } } } }");
+    let site = Site::new(
+        "{ database_url: '${DB}', nats_url: '${NATS}', sources: { lab: { folder: { path: in } } } }",
+    );
     site.drop_messages("in/a.hl7", &Message::series("A", 3));
 
     let mut drain = site.command(&["up", "--drain"]);
-    let output = Output::of(drain.env("DB", servers.url(Kind::Postgres)).env("NATS", servers.url(Kind::Nats))).await;
+    let output =
+        Output::of(drain.env("DB", servers.url(Kind::Postgres)).env("NATS", servers.url(Kind::Nats))).await;
     assert!(output.success, "{output:?}");
     assert_eq!(servers.sql("select count(*) from HL7_HL7Data").await, ["3"]);
     assert!(!site.path("data/postgres").exists() && !site.path("data/nats").exists());
