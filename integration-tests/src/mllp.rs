@@ -24,7 +24,7 @@ pub struct Sender(Connection);
 impl Sender {
     /// Waits until something listens there.
     pub async fn connect(address: SocketAddr) -> Self {
-        let stream = eventually("an MLLP listener", async || TcpStream::connect(address).await).await;
+        let stream = eventually("an MLLP listener", move || TcpStream::connect(address)).await;
         Self(Connection::new(stream))
     }
 
@@ -108,7 +108,7 @@ impl Receiver {
     }
 
     pub async fn at(address: SocketAddr) -> Self {
-        let socket = eventually("the receiver's port", async || TcpListener::bind(address).await).await;
+        let socket = eventually("the receiver's port", move || TcpListener::bind(address)).await;
         let shared = Arc::new(Shared {
             script: Mutex::new(Box::new(|_| Reply::Ack("AA"))),
             received: Mutex::default(),

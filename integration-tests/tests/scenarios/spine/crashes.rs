@@ -18,14 +18,15 @@ async fn crash_at_each(service: Service, failpoints: &[&str]) -> Hospital {
 
 #[tokio::test]
 async fn ingest_may_die_between_any_two_writes_for_a_file() {
-    let failpoints = ["ingest.claimed", "ingest.published", "ingest.progress_saved"];
+    let failpoints =
+        ["ingest.file_claimed", "ingest.claim_sealed", "ingest.file_published", "ingest.file_removed"];
     crash_at_each(Service::Ingest, &failpoints).await.assert_promises(0).await;
 }
 
 #[tokio::test]
 async fn ingest_may_die_between_keeping_a_message_and_answering_it() {
     let mut hospital = Hospital::new().await;
-    let ingest = hospital.engine.start_until(Service::Ingest, "ingest.mllp_published:5");
+    let ingest = hospital.engine.start_until(Service::Ingest, "ingest.published:5");
     hospital.engine.start_all();
     let sending = hospital.send(10);
     ingest.crashed().await;

@@ -77,7 +77,11 @@ async fn a_full_broker_leaves_files_in_place_and_holds_senders() {
     let reply = tokio::spawn(async move { sender.send(&large).await });
     eventually("the socket to be held up too", async || {
         let parts = hospital.engine.status(Service::Ingest).await.parts;
-        parts.iter().any(|part| part.name == "adt" && part.problem.is_some()).then_some(()).ok_or(parts)
+        parts
+            .iter()
+            .any(|part| part.name.starts_with("adt") && part.problem.is_some())
+            .then_some(())
+            .ok_or(parts)
     })
     .await;
     assert!(!reply.is_finished(), "the sender was answered");

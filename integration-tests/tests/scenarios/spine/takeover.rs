@@ -25,7 +25,7 @@ async fn freeze_and_wake(service: Service, failpoint: &str) -> Hospital {
 
 #[tokio::test]
 async fn a_frozen_ingest_loses_its_folder_and_does_no_harm_on_waking() {
-    freeze_and_wake(Service::Ingest, "ingest.claimed").await.assert_promises(0).await;
+    freeze_and_wake(Service::Ingest, "ingest.claim_sealed").await.assert_promises(0).await;
 }
 
 #[tokio::test]
