@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::safe;
 
 /// A longer cell sticks out, so that one whole message does not pad every other row to its length.
-const WIDEST_COLUMN: usize = 60;
+const WIDEST_COLUMN: usize = 200;
 
 /// Aligned columns under a heading. Every cell is made [`safe`].
 pub struct Table(Vec<Vec<String>>);
