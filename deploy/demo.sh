@@ -31,6 +31,7 @@ send() {
     while IFS= read -r message; do
         printf '\x0b%s\x1c\r' "$message" >&3
         IFS= read -r -t 60 -d $'\x1c' answer <&3
+        read -r -t 60 -d $'\r' _ <&3
         tr '\r' '\n' <<<"$answer" | grep '^MSA|AA'
     done < <(sed $'s/\rMSH/\r\\\nMSH/g' "$1" && echo)
     exec 3>&-
