@@ -15,6 +15,7 @@ pub mod ack;
 mod cells;
 mod charset;
 mod delimiters;
+pub mod dictionary;
 mod editor;
 mod escape;
 mod grouping;

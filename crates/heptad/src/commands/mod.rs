@@ -4,7 +4,9 @@ mod check;
 mod delivery;
 mod init;
 mod routing;
+mod send;
 mod service;
+mod sources;
 mod sql;
 mod status;
 mod up;
@@ -30,6 +32,10 @@ pub enum Command {
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong
     Status,
+    /// Send files of messages to the engine, or to any MLLP listener
+    Send(send::Arguments),
+    /// Show, pause and resume the sources
+    Sources(sources::Arguments),
     /// Show and steer the queues: priorities, pauses and parked messages
     Queues(delivery::queues::Arguments),
     /// Show and steer the links
@@ -57,6 +63,8 @@ impl Command {
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,
+            Self::Send(arguments) => send::run(arguments, invocation).await,
+            Self::Sources(arguments) => sources::run(arguments, invocation).await,
             Self::Queues(arguments) => delivery::queues::run(arguments, invocation).await,
             Self::Links(arguments) => delivery::links::run(arguments, invocation).await,
             Self::Sql(arguments) => sql::run(arguments, invocation).await,

@@ -83,6 +83,11 @@ impl Request {
             .expect("the blank header parses")
     }
 
+    /// MSH-10, decoded.
+    pub fn control_id(&self) -> String {
+        self.message().header().field(10).decoded().into_owned()
+    }
+
     /// The one answer of original mode.
     pub fn original_code(verdict: &Verdict) -> Code {
         match verdict {

@@ -1,7 +1,7 @@
 //! `heptad queues` and `heptad links`: two views of the same queues, with the same orders.
 
 pub mod links;
-mod listing;
+pub mod listing;
 mod parked;
 pub mod queues;
 

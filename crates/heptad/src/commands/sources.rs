@@ -1,0 +1,116 @@
+//! `heptad sources`
+
+use std::fmt::Display;
+
+use anyhow::{Result, anyhow};
+use heptad_config::Config;
+use heptad_proto::v1::ingest_service_client::IngestServiceClient;
+use heptad_proto::v1::{ListSourcesRequest, PauseSourceRequest, SourceActivity};
+use heptad_runtime::{Service, client};
+use serde::Serialize;
+
+use crate::invocation::Invocation;
+use crate::output::{self, Table};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    order: Option<Order>,
+}
+
+#[derive(clap::Subcommand)]
+enum Order {
+    /// Show every source, its peers and its last message (the default)
+    List,
+    /// Stop taking messages: files stay where they are, and senders are held
+    Pause { source: String },
+    /// Go on after a pause
+    Resume { source: String },
+}
+
+/// One source, as all replicas together see it.
+#[derive(Serialize)]
+struct Source {
+    #[serde(flatten)]
+    activity: SourceActivity,
+    detail: String,
+    problem: Option<String>,
+}
+
+pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
+    let config = invocation.config()?;
+    let request = match arguments.order.unwrap_or(Order::List) {
+        Order::List => return invocation.answer(&list(&config).await?, |sources| describe(sources)),
+        Order::Pause { source } => PauseSourceRequest { source, paused: true },
+        Order::Resume { source } => PauseSourceRequest { source, paused: false },
+    };
+    let mut ingest = IngestServiceClient::new(client::connect(&config, Service::Ingest).await?);
+    ingest.pause_source(request.clone()).await.map_err(|status| anyhow!("{}", status.message()))?;
+    invocation.answer(&request, |done| {
+        format!("{} {}", if done.paused { "paused" } else { "resumed" }, done.source)
+    })
+}
+
+async fn list(config: &Config) -> Result<Vec<Source>> {
+    let mut replicas = client::replicas(config, Service::Ingest).await;
+    if replicas.iter().any(Result::is_ok) {
+        replicas.retain(|replica| replica.as_ref().inspect_err(|error| output::note(error)).is_ok());
+    }
+    let mut sources: Vec<Source> = Vec::new();
+    for replica in replicas {
+        let answer = IngestServiceClient::new(replica?).list_sources(ListSourcesRequest {}).await;
+        for activity in answer.map_err(|status| anyhow!("{}", status.message()))?.into_inner().sources {
+            match sources.iter_mut().find(|source| source.activity.name == activity.name) {
+                Some(source) => add(&mut source.activity, activity),
+                None => sources.push(Source { activity, detail: String::new(), problem: None }),
+            }
+        }
+    }
+    let statuses = client::statuses(config, Service::Ingest).await;
+    for part in
+        statuses.into_iter().flatten().flat_map(|status| status.parts).filter(|part| part.kind == "source")
+    {
+        if let Some(source) = sources.iter_mut().find(|source| source.activity.name == part.name) {
+            source.detail = part.detail;
+            source.problem = part.problem.or(source.problem.take());
+        }
+    }
+    Ok(sources)
+}
+
+fn add(total: &mut SourceActivity, other: SourceActivity) {
+    total.accepted += other.accepted;
+    total.rejected += other.rejected;
+    total.peers.extend(other.peers);
+    if other.last_message_at > total.last_message_at {
+        (total.last_message_at, total.last_origin) = (other.last_message_at, other.last_origin);
+    }
+}
+
+fn describe(sources: &[Source]) -> String {
+    if sources.is_empty() {
+        return "no sources are configured".to_owned();
+    }
+    let mut table =
+        Table::new(["SOURCE", "KIND", "STATE", "ACCEPTED", "REJECTED", "LAST MESSAGE", "FROM", "DETAIL"]);
+    let mut peers = Table::new(["SOURCE", "PEER", "CONNECTED", "MESSAGES", "LAST MESSAGE"]);
+    for Source { activity, detail, problem } in sources {
+        let SourceActivity { name, kind, accepted, rejected, last_origin, .. } = activity;
+        let state = match (activity.paused, problem) {
+            (true, _) => "paused",
+            (false, Some(_)) => "stopped",
+            (false, None) => "running",
+        };
+        let (last, detail) = (ago(activity.last_message_at), problem.as_ref().unwrap_or(detail));
+        table.row([name as &dyn Display, kind, &state, accepted, rejected, &last, last_origin, detail]);
+        for peer in &activity.peers {
+            let (connected, last) = (ago(peer.connected_at), ago(peer.last_message_at));
+            peers.row([name as &dyn Display, &peer.address, &connected, &peer.messages, &last]);
+        }
+    }
+    if peers.is_empty() { table.to_string() } else { format!("{table}\n{peers}") }
+}
+
+fn ago(at: i64) -> String {
+    if at == 0 { "-".to_owned() } else { format!("{} ago", super::delivery::listing::age(at)) }
+}

@@ -1,0 +1,103 @@
+//! The standard's names for segments, fields and components, for versions 2.1 to 2.8.2.
+//!
+//! Fields and components come from the tables of hl7apy (MIT, CRS4): see the `dictionary` folder.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use crate::SegmentName;
+
+const VERSIONS: [&str; 12] =
+    ["2.1", "2.2", "2.3", "2.3.1", "2.4", "2.5", "2.5.1", "2.6", "2.7", "2.8", "2.8.1", "2.8.2"];
+const SEGMENTS: &str = include_str!("../dictionary/segments.tsv");
+const PARTS: &str = include_str!("../dictionary/parts.tsv");
+
+#[derive(Debug, Clone)]
+pub struct SegmentInfo {
+    pub title: &'static str,
+    /// Field 1 comes first.
+    pub fields: Vec<FieldInfo>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FieldInfo {
+    pub title: &'static str,
+    pub data_type: &'static str,
+    /// Component 1 comes first. A plain type such as ST has none, and neither has `varies`.
+    pub components: Vec<ComponentInfo>,
+}
+
+/// A position that the standard leaves unused has an empty title and type.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ComponentInfo {
+    pub title: &'static str,
+    pub data_type: &'static str,
+}
+
+/// A segment as the newest version has it. What was withdrawn keeps its last name.
+pub fn segment(name: SegmentName) -> Option<&'static SegmentInfo> {
+    segment_in("", name)
+}
+
+/// A segment as the version of MSH-12 has it. An unknown version counts as the nearest earlier one, or
+/// else as the newest.
+pub fn segment_in(version: &str, name: SegmentName) -> Option<&'static SegmentInfo> {
+    static LOADED: [OnceLock<HashMap<SegmentName, SegmentInfo>>; VERSIONS.len()] =
+        [const { OnceLock::new() }; _];
+    let index = VERSIONS.iter().rposition(|known| *known <= version.trim()).unwrap_or(VERSIONS.len() - 1);
+    LOADED[index].get_or_init(|| load(VERSIONS[index])).get(&name)
+}
+
+fn load(version: &str) -> HashMap<SegmentName, SegmentInfo> {
+    let mut parts: HashMap<(&str, &str), Vec<ComponentInfo>> = HashMap::new();
+    for [_, kind, owner, position, data_type, title] in
+        rows::<6>(PARTS).take_while(|[since, ..]| *since <= version)
+    {
+        let position: usize = position.parse().expect("the dictionary's positions are numbers");
+        let siblings = parts.entry((kind, owner)).or_default();
+        siblings.resize(siblings.len().max(position), ComponentInfo::default());
+        siblings[position - 1] = ComponentInfo { title, data_type };
+    }
+    let field = |&ComponentInfo { title, data_type }| FieldInfo {
+        title,
+        data_type,
+        components: parts.get(&("C", data_type)).cloned().unwrap_or_default(),
+    };
+    let segments = rows(SEGMENTS).filter_map(|[name, title]| {
+        let fields = parts.get(&("F", name))?.iter().map(field).collect();
+        Some((name.parse().ok()?, SegmentInfo { title, fields }))
+    });
+    segments.collect()
+}
+
+fn rows<const COLUMNS: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; COLUMNS]> {
+    table.lines().filter(|line| !line.starts_with('#')).map(|line| {
+        let mut cells = line.split('\t');
+        std::array::from_fn(|_| cells.next().unwrap_or_default())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_version_has_its_own_names_and_types() {
+        let pid = "PID".parse().unwrap();
+        let name = &segment(pid).unwrap().fields[4];
+        assert_eq!(
+            (name.title, name.data_type, name.components[1].title),
+            ("Patient Name", "XPN", "Given Name")
+        );
+        let birth = |version| segment_in(version, pid).unwrap().fields[6].data_type;
+        assert_eq!(["2.1", "2.5.1", "2.7.1", "2.9", "?"].map(birth), ["DT", "TS", "DTM", "DTM", "DTM"]);
+        assert!(segment_in("2.3", "SPM".parse().unwrap()).is_none());
+    }
+
+    #[test]
+    fn every_segment_with_fields_has_a_title() {
+        for [_, _, owner] in rows(PARTS).filter(|[_, kind, _]| *kind == "F") {
+            assert!(segment(owner.parse().unwrap()).is_some(), "{owner}");
+        }
+    }
+}
