@@ -1,5 +1,6 @@
 //! The loop of a link's owner. It is one task, so its state needs no locks.
 
+mod orders;
 mod pace;
 mod recorder;
 mod status;
@@ -82,6 +83,9 @@ impl Dispatcher {
         // A pause or a hold must be known before the first send, so the follower's copy will not do.
         replica.overrides.mark_unchanged();
         let overrides = Arc::new(replica.bus.overrides().await?);
+        if config.is_some() {
+            orders::forget_moves(&replica.bus, &overrides, &name).await?;
+        }
         let senders = Sender::for_link(&replica.bus, &name, config.as_ref());
         let shape = Shape::of(config.as_ref());
         let link = config.unwrap_or_default();
@@ -214,23 +218,6 @@ impl Dispatcher {
         let rests = self.queues.values().filter_map(|queue| queue.next_wake(now));
         let sends = rests.chain(self.pace.next_wake(now)).filter(|_| !self.idle.is_empty());
         sends.chain(self.record_due()).min()
-    }
-
-    fn take_overrides(&mut self) {
-        let latest = self.replica.overrides.borrow_and_update().clone();
-        if latest.revision > self.overrides.revision {
-            self.overrides = latest;
-            self.follow_orders();
-        }
-    }
-
-    fn follow_orders(&mut self) {
-        let config = self.replica.bus.process().config();
-        for queue in self.queues.values_mut() {
-            if queue.follow(&config, &self.overrides) {
-                self.pace.wake();
-            }
-        }
     }
 
     async fn tend(&mut self) {

@@ -130,8 +130,11 @@ impl Queue {
     }
 
     fn may_send(&self) -> bool {
-        let has_somewhere_to_go = !self.shape.moves || self.orders.move_to.is_some();
-        has_somewhere_to_go && !self.orders.paused && self.checkpoint.hold.is_none()
+        if self.shape.moves {
+            self.orders.move_to.is_some()
+        } else {
+            !self.orders.paused && self.checkpoint.hold.is_none()
+        }
     }
 
     /// Whether it competes for the link.
@@ -200,10 +203,12 @@ impl Queue {
     pub fn activity(&mut self, blocked: Option<&(FlowState, String)>) -> QueueActivity {
         let head = self.lineup.head();
         let (state, reason) = match (&self.checkpoint.hold, head, blocked) {
-            (Some(hold), ..) => (FlowState::Held, hold.reason.clone()),
-            _ if self.orders.paused => (FlowState::Paused, "paused by an operator".to_owned()),
-            (_, None, _) => (FlowState::Idle, String::new()),
-            (_, _, Some(blocked)) => blocked.clone(),
+            (Some(hold), ..) if !self.shape.moves => (FlowState::Held, hold.reason.clone()),
+            _ if self.orders.paused && !self.shape.moves => {
+                (FlowState::Paused, "paused by an operator".to_owned())
+            }
+            (_, None, _) if !self.shape.moves => (FlowState::Idle, String::new()),
+            (_, Some(_), Some(blocked)) => blocked.clone(),
             _ if self.shape.moves => match &self.orders.move_to {
                 Some(link) => (FlowState::Moving, format!("moving to {link}")),
                 None => (

@@ -23,7 +23,8 @@ async fn without_scheduler(yaml: &str) -> Engine {
 
 #[tokio::test]
 async fn files_sort_in_order_and_a_repeat_after_a_crash_has_the_same_name() {
-    let engine = without_scheduler(&site(&[("out", "folder: { path: out, extension: TX1 }".to_owned())])).await;
+    let engine =
+        without_scheduler(&site(&[("out", "folder: { path: out, extension: TX1 }".to_owned())])).await;
     let sent = feed(&engine, "out", 100);
     engine.start_until(Service::Scheduler, "scheduler.sent:2").crashed().await;
 
@@ -46,7 +47,11 @@ async fn files_sort_in_order_and_a_repeat_after_a_crash_has_the_same_name() {
     assert_eq!(last.extension().unwrap(), "TX1");
     let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode();
     assert_eq!(mode(last), mode(&engine.path("heptad.yaml")));
-    assert_eq!(fs::read_dir(engine.path("out")).unwrap().count(), engine.files("out").len(), "drafts are left");
+    assert_eq!(
+        fs::read_dir(engine.path("out")).unwrap().count(),
+        engine.files("out").len(),
+        "drafts are left"
+    );
 }
 
 #[tokio::test]
@@ -59,7 +64,9 @@ async fn many_messages_go_into_a_file_with_the_line_ends_asked_for() {
     engine.start_all();
     engine.drained().await;
 
-    let file = |messages: &[Message]| Message(messages.iter().flat_map(|one| one.replacing("\r", "\r\n").0).collect());
+    let file = |messages: &[Message]| {
+        Message(messages.iter().flat_map(|one| one.replacing("\r", "\r\n").0).collect())
+    };
     assert_eq!(contents(&engine, "out"), sent.chunks(40).map(file).collect::<Vec<_>>());
 }
 

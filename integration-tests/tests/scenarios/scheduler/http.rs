@@ -48,14 +48,19 @@ impl Server {
     }
 }
 
-async fn serve(mut stream: BufReader<TcpStream>, requests: Arc<Mutex<Vec<Request>>>, script: Script) -> Option<()> {
+async fn serve(
+    mut stream: BufReader<TcpStream>,
+    requests: Arc<Mutex<Vec<Request>>>,
+    script: Script,
+) -> Option<()> {
     loop {
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
             stream.read_line(&mut head).await.ok().filter(|read| *read > 0)?;
         }
         let pairs = head.lines().filter_map(|line| line.split_once(": "));
-        let headers: HashMap<_, _> = pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
+        let headers: HashMap<_, _> =
+            pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
         let mut body = vec![0; headers["content-length"].parse().ok()?];
         stream.read_exact(&mut body).await.ok()?;
         let request = Request { line: head.lines().next()?.to_owned(), headers, body: Message(body) };
@@ -92,10 +97,10 @@ async fn statuses_retry_or_park_and_a_repeat_carries_the_same_key() {
     let (sent, as_json) = (feed(&engine, "api", 4), feed(&engine, "json", 1));
 
     assert!(link_is(&engine, "api", "down 1 2").await.contains("429"));
-    assert_eq!(parked(&engine, "api", "detail").await, [
-        "the receiver answered 422 Unprocessable Entity: no such ward",
-        "the receiver answered AE"
-    ]);
+    assert_eq!(
+        parked(&engine, "api", "detail").await,
+        ["the receiver answered 422 Unprocessable Entity: no such ward", "the receiver answered AE"]
+    );
     assert!(!(engine.logs() + &engine.run(&["links", "--json"]).await).contains("hush"));
     api.wait_for(8).await;
     engine.run(&["links", "retry", "api"]).await;
@@ -106,7 +111,10 @@ async fn statuses_retry_or_park_and_a_repeat_carries_the_same_key() {
     assert_eq!(bodies, [0, 0, 0, 0, 1, 2, 3, 3, 3].map(|index| sent[index].clone()));
     for (one, next) in requests.iter().zip(&requests[1..]) {
         assert_eq!(one.headers["idempotency-key"] == next.headers["idempotency-key"], one.body == next.body);
-        assert_eq!((&*next.line, &*next.headers["authorization"]), ("POST /hl7?key=hush HTTP/1.1", "Bearer hush"));
+        assert_eq!(
+            (&*next.line, &*next.headers["authorization"]),
+            ("POST /hl7?key=hush HTTP/1.1", "Bearer hush")
+        );
         assert_eq!(next.headers["content-type"], "application/hl7-v2; charset=UTF-8");
     }
     let document: Value = serde_json::from_slice(&json.wait_for(1).await[0].body.0).unwrap();

@@ -37,7 +37,10 @@ fn mllp(receiver: &Receiver, settings: &str) -> String {
 
 /// `NAME-1` to `NAME-count`, with `name` in MSH-5.
 fn messages_for(name: &str, count: usize) -> Vec<Message> {
-    Message::series(name, count).iter().map(|message| message.replacing("|HEPTAD|", &format!("|{name}|"))).collect()
+    Message::series(name, count)
+        .iter()
+        .map(|message| message.replacing("|HEPTAD|", &format!("|{name}|")))
+        .collect()
 }
 
 fn feed(engine: &Engine, name: &str, count: usize) -> Vec<Message> {

@@ -8,10 +8,14 @@ use super::*;
 #[tokio::test]
 async fn a_paused_or_closed_link_keeps_its_messages_and_shows_them() {
     let (emr, night) = (Receiver::start().await, Receiver::start().await);
-    let in_hours = |hours| (Timestamp::now() + SignedDuration::from_hours(hours)).strftime("%H:%M").to_string();
+    let in_hours =
+        |hours| (Timestamp::now() + SignedDuration::from_hours(hours)).strftime("%H:%M").to_string();
     let yaml = |from| {
         let hours = format!("hours: {{ open: '{}-{}', zone: UTC }}", in_hours(from), in_hours(3));
-        site(&[("emr", mllp(&emr, "")), ("night", format!("{}, rate_limit: 100/s, {hours}", mllp(&night, "")))])
+        site(&[
+            ("emr", mllp(&emr, "")),
+            ("night", format!("{}, rate_limit: 100/s, {hours}", mllp(&night, ""))),
+        ])
     };
     let engine = running(&yaml(2)).await;
     link_is(&engine, "emr", "idle 0 0").await;
@@ -37,7 +41,8 @@ async fn a_paused_or_closed_link_keeps_its_messages_and_shows_them() {
 #[tokio::test]
 async fn messages_for_a_link_that_has_left_the_configuration_stay_visible_and_can_be_moved() {
     let new = Receiver::start().await;
-    let (old_link, new_link) = (("old", format!("mllp: {{ address: {} }}", free_address())), ("new", mllp(&new, "")));
+    let (old_link, new_link) =
+        (("old", format!("mllp: {{ address: {} }}", free_address())), ("new", mllp(&new, "")));
     let engine = running(&site(&[old_link, new_link.clone()])).await;
     let stranded = feed(&engine, "old", 40);
     link_is(&engine, "old", "down 40 0").await;

@@ -27,7 +27,8 @@ async fn with_backlog(yaml: &str, count: usize) -> Engine {
     for service in [Service::Ingest, Service::Store, Service::Router] {
         engine.start(service);
     }
-    eventually_eq("messages routed", count as u64, async || engine.status(Service::Router).await.handled).await;
+    eventually_eq("messages routed", count as u64, async || engine.status(Service::Router).await.handled)
+        .await;
     engine.start(Service::Scheduler);
     engine
 }
@@ -37,12 +38,17 @@ async fn assert_shares(emr: &Receiver, count: usize) {
     let start = eventually("every queue to be sending", async || {
         let received = emr.received();
         let first = |(name, _)| received.iter().position(|message| message.field("MSH", 5) == name);
-        WEIGHTS.map(first).into_iter().try_fold(0, |latest, first| first.map(|first| first.max(latest))).ok_or(())
+        WEIGHTS
+            .map(first)
+            .into_iter()
+            .try_fold(0, |latest, first| first.map(|first| first.max(latest)))
+            .ok_or(())
     })
     .await;
     let received = emr.wait_for(start + count).await;
     for (name, weight) in WEIGHTS {
-        let got = received[start..start + count].iter().filter(|message| message.field("MSH", 5) == name).count();
+        let got =
+            received[start..start + count].iter().filter(|message| message.field("MSH", 5) == name).count();
         let due = count as f64 * weight / WEIGHTS.iter().map(|(_, weight)| weight).sum::<f64>();
         println!("{name}: {got} of {count}, and {due:.0} are due");
         assert!((got as f64 / due - 1.0).abs() < 0.1, "{name} got {got} of {count}, not {due:.0}");

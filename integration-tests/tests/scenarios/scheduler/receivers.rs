@@ -51,7 +51,8 @@ async fn anything_but_its_own_positive_ack_is_a_failed_try_on_a_connection_that_
 
 #[tokio::test]
 async fn odd_but_honest_receivers_get_each_message_once() {
-    let in_pieces = |message: &Message| Reply::Pieces(frame(&message.ack("AA")).chunks(23).map(Vec::from).collect());
+    let in_pieces =
+        |message: &Message| Reply::Pieces(frame(&message.ack("AA")).chunks(23).map(Vec::from).collect());
     let in_two_steps = |message: &Message| {
         let verdict = if number(message) == 20 { "AE" } else { "AA" };
         Reply::Pieces(vec![frame(&message.ack("CA")), frame(&message.ack(verdict))])
@@ -99,7 +100,9 @@ async fn a_late_ack_is_not_credited_to_the_next_message_even_with_the_same_contr
 
 #[tokio::test]
 async fn a_stuck_message_or_a_dead_peer_holds_up_no_other_lane_or_link_and_says_why() {
-    let emr = always(|message| if message.field("MSH", 15) == "NE" { Reply::Silence } else { Reply::Ack("AA") }).await;
+    let emr =
+        always(|message| if message.field("MSH", 15) == "NE" { Reply::Silence } else { Reply::Ack("AA") })
+            .await;
     let (address, nowhere) = (emr.address(), free_address());
     let engine = running(&format!(
         "sources:
@@ -136,7 +139,8 @@ async fn connections_carry_lanes_side_by_side_and_each_lane_in_order() {
     let engine = running(&yaml).await;
     let sent = feed(&engine, "emr", 400);
 
-    let at_once: HashSet<String> = emr.wait_for(4).await.iter().map(|message| message.field("PID", 3)).collect();
+    let at_once: HashSet<String> =
+        emr.wait_for(4).await.iter().map(|message| message.field("PID", 3)).collect();
     assert_eq!((at_once.len(), emr.connections()), (4, 4));
     emr.answer_all();
     let by_patient = |mut messages: Vec<Message>| {

@@ -9,7 +9,9 @@ async fn refused_messages_are_parked_with_the_receivers_words_until_they_are_res
     let emr = Receiver::start().await;
     emr.script(|message| {
         let refuse = |code| {
-            let ack = message.ack(code).replacing(&message.control_id(), &format!("{}|No bed", message.control_id()));
+            let ack = message
+                .ack(code)
+                .replacing(&message.control_id(), &format!("{}|No bed", message.control_id()));
             Reply::Message(ack.with("ERR||PV1^1^3|204^TEST PATIENT unknown"))
         };
         ["AE", "CR", "AR", "CE"].get(number(message) - 1).map_or(Reply::Ack("AA"), |code| refuse(code))
@@ -19,7 +21,10 @@ async fn refused_messages_are_parked_with_the_receivers_words_until_they_are_res
     feed(&engine, "emr", 18);
 
     link_is(&engine, "emr", "idle 0 4").await;
-    assert_eq!(numbers(&emr.received()), [1, 2, 3, 3, 3, 4, 4, 4].into_iter().chain(5..=18).collect::<Vec<_>>());
+    assert_eq!(
+        numbers(&emr.received()),
+        [1, 2, 3, 3, 3, 4, 4, 4].into_iter().chain(5..=18).collect::<Vec<_>>()
+    );
     assert_eq!(parked(&engine, "emr", "control_id").await, ["emr-1", "emr-2", "emr-3", "emr-4"]);
     let detail = "the receiver answered AE: No bed ERR||PV1^1^3|204^TEST PATIENT unknown";
     assert_eq!(parked(&engine, "emr", "detail").await[0], detail);

@@ -23,7 +23,8 @@ async fn terminate_tls(engine: &Engine, address: SocketAddr, behind: SocketAddr)
         while let Ok((stream, _)) = socket.accept().await {
             let handshake = acceptor.accept(stream);
             connections.spawn(async move {
-                tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(behind).await?).await
+                tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(behind).await?)
+                    .await
             });
         }
     });
@@ -34,7 +35,8 @@ async fn terminate_tls(engine: &Engine, address: SocketAddr, behind: SocketAddr)
 async fn messages_go_only_to_a_trusted_peer_that_takes_our_certificate() {
     let (emr, api) = (Receiver::start().await, Server::start(|_, _| ("200 OK", vec![])).await);
     let (mllps, https) = (free_address(), free_address());
-    let tls = |ca, name| format!("tls: {{ ca: tls/{ca}.pem, certificate: tls/{name}.pem, key: tls/{name}.key }}");
+    let tls =
+        |ca, name| format!("tls: {{ ca: tls/{ca}.pem, certificate: tls/{name}.pem, key: tls/{name}.key }}");
     let over_mllp = |settings: String| format!("mllp: {{ address: {mllps}, {settings} }}");
     let engine = Engine::new(&site(&[
         ("emr", over_mllp(tls("ca", "client"))),
@@ -47,7 +49,10 @@ async fn messages_go_only_to_a_trusted_peer_that_takes_our_certificate() {
     ]))
     .await;
     engine.write_certificates();
-    let _fronts = [terminate_tls(&engine, mllps, emr.address()).await, terminate_tls(&engine, https, api.address).await];
+    let _fronts = [
+        terminate_tls(&engine, mllps, emr.address()).await,
+        terminate_tls(&engine, https, api.address).await,
+    ];
     engine.start_all();
 
     for (link, state, cause) in [

@@ -32,7 +32,8 @@ impl Dispatcher {
             .filter_map(|(name, queue)| Some((name.as_str(), queue.condition.as_ref()?)))
             .collect();
         let mut condition = sum_up(&conditions);
-        if self.overrides.settings.links.get(&self.name).is_some_and(|link| link.paused) {
+        if !self.shape.moves && self.overrides.settings.links.get(&self.name).is_some_and(|link| link.paused)
+        {
             (condition.state, condition.reason) =
                 (FlowState::Paused.into(), "paused by an operator".to_owned());
         } else if let (FlowState::Idle, Some((FlowState::Closed, reason))) = (condition.state(), blocked) {

@@ -9,6 +9,7 @@ use heptad_config::Address;
 use heptad_config::links::MllpLink;
 use heptad_mllp::Codec;
 use heptad_runtime::tls;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -21,6 +22,8 @@ use crate::transport::CONNECT_WITHIN;
 
 /// Room for a receiver that echoes a large message in its answer.
 const MAX_ANSWER_BYTES: usize = 16 << 20;
+/// Sooner than firewalls forget a quiet connection.
+const PROBE_WHEN_IDLE: Duration = Duration::from_secs(60);
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
 
 pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -93,6 +96,7 @@ impl Dialer {
         let address = &self.config.address;
         let open = async {
             let socket = TcpStream::connect(address.as_str()).await?;
+            SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_WHEN_IDLE))?;
             socket.set_nodelay(true).map(|()| socket)
         };
         let socket = in_time(open)
