@@ -24,6 +24,7 @@ use tracing::Instrument;
 use self::pace::Pace;
 use self::recorder::Recorder;
 use crate::activity;
+use crate::lineup::Round;
 use crate::ownership::{LinkUnit, Replica};
 use crate::queue::Queue;
 use crate::record::{Record, checkpoint_key};
@@ -150,11 +151,10 @@ impl Dispatcher {
     /// decide the shares.
     fn start_sends(&mut self, now: Instant) -> bool {
         while !self.idle.is_empty() && self.pace.allows(now, self.sending.len()) {
-            let busy = self.queues.iter().filter(|(_, queue)| queue.has_work(now)).map(|(name, _)| name);
-            let Some(name) = self.chooser.choose(busy).cloned() else { break };
+            let Some((name, round)) = self.whose_turn(now) else { break };
             let queue = self.queue(&name);
             let priority = queue.priority;
-            let Some(parcel) = queue.take(now) else { return true };
+            let Some(parcel) = queue.take(round) else { return true };
             self.chooser.charge(&name, priority, parcel.copies.len());
             self.pace.spend(now, parcel.copies.len());
 
@@ -171,6 +171,13 @@ impl Dispatcher {
             self.sending.push(send.instrument(span).boxed());
         }
         false
+    }
+
+    fn whose_turn(&mut self, now: Instant) -> Option<(String, Round)> {
+        Round::both(now).into_iter().find_map(|round| {
+            let busy = self.queues.iter().filter(|(_, queue)| queue.has_work(round)).map(|(name, _)| name);
+            Some((self.chooser.choose(busy)?.clone(), round))
+        })
     }
 
     fn conclude(&mut self, courier: Courier, parcel: Parcel, verdict: Verdict) {

@@ -8,6 +8,10 @@ use heptad_runtime::Backoff;
 use tokio::time::Instant;
 use tracing::Span;
 
+/// A message that is never answered keeps a connection for a whole timeout at each try. Other messages then
+/// have it for this many times as long.
+const YIELD_FACTOR: u32 = 9;
+
 pub fn position(copy: &Queued) -> CopyPosition {
     CopyPosition { place: copy.place, number: copy.number }
 }
@@ -47,6 +51,22 @@ pub struct Trouble {
     pub refusals: u32,
     backoff: Backoff,
     rests_until: Instant,
+    /// Until then it is tried only when the link has nothing else to do.
+    yields_until: Instant,
+}
+
+/// Which lanes count as ready at an instant.
+#[derive(Clone, Copy)]
+pub struct Round {
+    pub now: Instant,
+    pub with_yielding: bool,
+}
+
+impl Round {
+    /// The second is for when the first finds nothing.
+    pub fn both(now: Instant) -> [Self; 2] {
+        [false, true].map(|with_yielding| Self { now, with_yielding })
+    }
 }
 
 struct Read<M> {
@@ -59,10 +79,10 @@ struct Read<M> {
 }
 
 impl Lane {
-    fn is_ready(&self, now: Instant) -> bool {
+    fn is_ready(&self, Round { now, with_yielding }: Round) -> bool {
         !self.waiting.is_empty()
             && !self.in_flight
-            && self.trouble.as_ref().is_none_or(|trouble| trouble.rests_until <= now)
+            && self.trouble.as_ref().is_none_or(|trouble| trouble.rests_until <= now && (with_yielding || trouble.yields_until <= now))
     }
 }
 
@@ -108,14 +128,14 @@ impl<M: Copy> Lineup<M> {
         self.open.values().next().map(|read| read.at)
     }
 
-    pub fn has_ready(&self, now: Instant) -> bool {
-        self.lanes.values().any(|lane| lane.is_ready(now))
+    pub fn has_ready(&self, round: Round) -> bool {
+        self.lanes.values().any(|lane| lane.is_ready(round))
     }
 
     /// The oldest copies of the ready lanes, and the span of the first. Those lanes then wait for
     /// [`Lineup::finish`] or [`Lineup::put_back`].
-    pub fn take(&mut self, most: usize, now: Instant) -> (Vec<Queued>, Span) {
-        let ready = self.lanes.values().filter(|lane| lane.is_ready(now));
+    pub fn take(&mut self, most: usize, round: Round) -> (Vec<Queued>, Span) {
+        let ready = self.lanes.values().filter(|lane| lane.is_ready(round));
         let mut oldest: Vec<&Waiting> = ready.flat_map(|lane| lane.waiting.iter().take(most)).collect();
         oldest.sort_unstable_by_key(|waiting| waiting.arrival);
         let read = oldest.first().and_then(|first| self.open.range(..=first.arrival).next_back());
@@ -145,23 +165,25 @@ impl<M: Copy> Lineup<M> {
         self.lane(copy).in_flight = false;
     }
 
-    /// Lets the copy's lane rest, longer with each failed try.
-    pub fn rest(&mut self, copy: &Queued, reason: String, longest: Duration) -> &mut Trouble {
+    /// Lets the copy's lane rest, longer with each failed try. This one `took` so long.
+    pub fn rest(&mut self, copy: &Queued, reason: String, took: Duration, longest: Duration) -> &mut Trouble {
         let now = Instant::now();
         let trouble = self.lane(copy).trouble.get_or_insert_with(|| Trouble {
             reason: String::new(),
             refusals: 0,
             backoff: Backoff::up_to(longest),
             rests_until: now,
+            yields_until: now,
         });
         (trouble.reason, trouble.rests_until) = (reason, now + trouble.backoff.next_wait());
+        trouble.yields_until = now + took * YIELD_FACTOR;
         trouble
     }
 
     /// Ends every rest.
     pub fn wake(&mut self) {
         for trouble in self.lanes.values_mut().filter_map(|lane| lane.trouble.as_mut()) {
-            trouble.rests_until = Instant::now();
+            (trouble.rests_until, trouble.yields_until) = (Instant::now(), Instant::now());
         }
     }
 

@@ -12,7 +12,7 @@ use heptad_runtime::trace::Trace;
 use tokio::time::Instant;
 
 use crate::activity::Gauge;
-use crate::lineup::{self, Lineup};
+use crate::lineup::{self, Lineup, Round};
 use crate::record::{Progress, checkpoint_key};
 use crate::transport::{Parcel, Shape};
 
@@ -112,7 +112,7 @@ impl Queue {
 
     pub fn wants_more(&self, now: Instant) -> bool {
         let runs_low = self.lineup.len() < self.shape.most.max(LOW_COPIES);
-        let is_stalled = || self.may_send() && !self.lineup.has_ready(now);
+        let is_stalled = || self.may_send() && !self.lineup.has_ready(Round { now, with_yielding: false });
         self.lineup.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled())
     }
 
@@ -138,13 +138,13 @@ impl Queue {
     }
 
     /// Whether it competes for the link.
-    pub fn has_work(&self, now: Instant) -> bool {
+    pub fn has_work(&self, round: Round) -> bool {
         let gathered = || {
             self.lineup.len() >= self.shape.least
                 || self.lineup.bytes() >= MAX_LINEUP_BYTES
-                || self.lineup.waiting_since().is_some_and(|since| now - since >= self.shape.gather)
+                || self.lineup.waiting_since().is_some_and(|since| round.now - since >= self.shape.gather)
         };
-        self.may_send() && self.lineup.has_ready(now) && gathered()
+        self.may_send() && self.lineup.has_ready(round) && gathered()
     }
 
     pub fn next_wake(&self, now: Instant) -> Option<Instant> {
@@ -152,14 +152,14 @@ impl Queue {
     }
 
     /// The next copies to send, or `None` if a record must be written first.
-    pub fn take(&mut self, now: Instant) -> Option<Parcel> {
+    pub fn take(&mut self, round: Round) -> Option<Parcel> {
         let room = self.shape.window.saturating_sub(self.at_risk);
         if room < self.shape.least {
             return None;
         }
-        let (copies, span) = self.lineup.take(self.shape.most.min(room), now);
+        let (copies, span) = self.lineup.take(self.shape.most.min(room), round);
         self.at_risk += copies.len();
-        Some(Parcel { queue: self.name.clone(), copies, move_to: self.orders.move_to.clone(), span })
+        Some(Parcel { queue: self.name.clone(), copies, move_to: self.orders.move_to.clone(), started: round.now, span })
     }
 
     /// When the next record should be written, if there is anything for it.

@@ -17,6 +17,7 @@ use heptad_hl7::Charset;
 use heptad_hl7::ack::{Code, Reply};
 use heptad_proto::v1::Queued;
 use heptad_runtime::Causes;
+use tokio::time::Instant;
 use tracing::Span;
 
 use self::folder::Folder;
@@ -36,6 +37,7 @@ pub struct Parcel {
     /// Never empty.
     pub copies: Vec<Queued>,
     pub move_to: Option<String>,
+    pub started: Instant,
     pub span: Span,
 }
 

@@ -63,7 +63,7 @@ pub async fn list(bus: &Bus) -> Result<ListQueuesResponse, Refusal> {
 async fn count_in_store(config: &Config) -> Result<Counts, String> {
     let count = async |state: DeliveryState| {
         let mut store = client::store(config).await.map_err(|error| Causes(&error).to_string())?;
-        let request = ListDeliveriesRequest { state: state.into(), limit: 1, ..Default::default() };
+        let request = ListDeliveriesRequest { state: state.into(), counts_only: true, ..Default::default() };
         let answer = store.list_deliveries(request).await.map_err(|status| status.message().to_owned())?;
         let counts = answer.into_inner().counts.into_iter();
         Ok::<_, String>(counts.map(|count| ((count.link.clone(), count.queue.clone()), count)).collect())

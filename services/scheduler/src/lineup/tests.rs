@@ -22,7 +22,7 @@ fn lineup(reads: &[&[Queued]]) -> Lineup<usize> {
 }
 
 fn take(lineup: &mut Lineup<usize>, most: usize) -> Vec<Queued> {
-    lineup.take(most, Instant::now()).0
+    lineup.take(most, Round::both(Instant::now())[0]).0
 }
 
 #[test]
@@ -40,18 +40,28 @@ fn what_is_finished_or_already_in_line_is_a_repeat() {
 #[test]
 fn a_resting_lane_holds_up_no_other_but_keeps_its_read_on_the_broker() {
     let mut lineup = lineup(&[&[copy("b", 1)], &[copy("a", 1), copy("a", 2)], &[copy("b", 2)]]);
-    lineup.rest(&copy("a", 1), "refused".to_owned(), Duration::from_secs(60)).rests_until +=
+    lineup.rest(&copy("a", 1), "refused".to_owned(), Duration::ZERO, Duration::from_secs(60)).rests_until +=
         Duration::from_secs(60);
     assert_eq!(lineup.head().unwrap().0, &copy("a", 1));
     for copy in take(&mut lineup, 9) {
         assert_eq!(copy.lane, "b");
         lineup.finish(&copy);
     }
-    assert_eq!((lineup.has_ready(Instant::now()), lineup.finished_up_to()), (false, Some(0)));
+    assert_eq!((lineup.has_ready(Round::both(Instant::now())[1]), lineup.finished_up_to()), (false, Some(0)));
 
     lineup.wake();
     take(&mut lineup, 9).iter().for_each(|copy| lineup.finish(copy));
     assert_eq!((lineup.bytes(), lineup.finished_up_to()), (0, Some(2)));
+}
+
+#[test]
+fn a_message_whose_tries_are_slow_gives_way_to_others_for_a_while() {
+    let mut lineup = lineup(&[&[copy("a", 1), copy("b", 1)]]);
+    lineup.rest(&copy("a", 1), "silence".to_owned(), Duration::from_secs(30), Duration::from_secs(1));
+    let in_seconds = |seconds| Round::both(Instant::now() + Duration::from_secs(seconds));
+    assert_eq!(lineup.take(9, in_seconds(60)[0]).0, [copy("b", 1)]);
+    assert_eq!(in_seconds(60).map(|round| lineup.has_ready(round)), [false, true]);
+    assert_eq!(in_seconds(271).map(|round| lineup.has_ready(round)), [true, true]);
 }
 
 proptest! {

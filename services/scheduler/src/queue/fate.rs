@@ -34,10 +34,10 @@ impl Queue {
                     );
                 }
             }
-            Verdict::Refused(action, account) => self.refuse(first, action, account, link),
+            Verdict::Refused(action, account) => self.refuse(parcel, action, account, link),
             Verdict::Unsendable(account) => self.park(first, account),
             Verdict::Unanswered(account) => {
-                self.lineup.rest(first, about(first, &account), link.retry_max.0);
+                self.lineup.rest(first, about(first, &account), parcel.started.elapsed(), link.retry_max.0);
                 self.fail(first, account);
             }
             Verdict::Down { account, .. } => self.fail(first, account),
@@ -70,9 +70,10 @@ impl Queue {
         self.finish(copy, self.tried(copy, DeliveryState::Delivered, account));
     }
 
-    fn refuse(&mut self, copy: &Queued, action: Action, account: Account, link: &Link) {
+    fn refuse(&mut self, parcel: &Parcel, action: Action, account: Account, link: &Link) {
+        let copy = parcel.first();
         let reason = about(copy, &account);
-        let trouble = self.lineup.rest(copy, reason.clone(), link.retry_max.0);
+        let trouble = self.lineup.rest(copy, reason.clone(), parcel.started.elapsed(), link.retry_max.0);
         trouble.refusals += 1;
         match action {
             Action::Hold => {
