@@ -82,7 +82,9 @@ impl Lane {
     fn is_ready(&self, Round { now, with_yielding }: Round) -> bool {
         !self.waiting.is_empty()
             && !self.in_flight
-            && self.trouble.as_ref().is_none_or(|trouble| trouble.rests_until <= now && (with_yielding || trouble.yields_until <= now))
+            && self.trouble.as_ref().is_none_or(|trouble| {
+                trouble.rests_until <= now && (with_yielding || trouble.yields_until <= now)
+            })
     }
 }
 

@@ -159,7 +159,13 @@ impl Queue {
         }
         let (copies, span) = self.lineup.take(self.shape.most.min(room), round);
         self.at_risk += copies.len();
-        Some(Parcel { queue: self.name.clone(), copies, move_to: self.orders.move_to.clone(), started: round.now, span })
+        Some(Parcel {
+            queue: self.name.clone(),
+            copies,
+            move_to: self.orders.move_to.clone(),
+            started: round.now,
+            span,
+        })
     }
 
     /// When the next record should be written, if there is anything for it.

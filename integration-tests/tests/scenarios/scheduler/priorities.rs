@@ -104,3 +104,35 @@ async fn an_operators_priority_takes_effect_survives_a_restart_and_can_be_reset(
     engine.run(&["queues", "reset", "lab", "--incoming"]).await;
     assert_eq!([priority("LOW").await, priority("TOP").await, priority("lab").await], [20, 20, 50]);
 }
+
+#[tokio::test]
+async fn sources_share_a_store_that_is_behind_by_their_priorities() {
+    // More lanes than the store works on at once, on any machine.
+    let source = |name| {
+        format!(
+            "{name}: {{ folder: {{ path: {name}, poll: 50ms }}, order_by: PID-3.1, lanes: 4, priority: 100 }}"
+        )
+    };
+    let engine = Engine::new(&format!("sources: {{ {}, {} }}", source("bulk"), source("urgent"))).await;
+    engine.start(Service::Ingest);
+    engine.start(Service::Scheduler);
+    let note = format!("NTE|1||{}", "x".repeat(20_000));
+    for name in ["bulk", "urgent"] {
+        let messages: Vec<Message> =
+            messages_for(name, 1000).iter().map(|message| message.with(&note)).collect();
+        engine.drop_messages(&format!("{name}/a.hl7"), &messages);
+        eventually_eq("the source's depth", 1000, async || {
+            row(&engine, "queues", name).await["waiting"]["depth"].clone()
+        })
+        .await;
+    }
+    engine.run(&["queues", "priority", "bulk", "20", "--incoming"]).await;
+
+    engine.start(Service::Store);
+    engine.wait_for_count("HL7_HL7Data where MsgControl like 'urgent%'", 1000).await;
+    let ahead = "select count(*) from HL7_HL7Data where MsgControl like 'bulk%' and DateLoaded <= (
+        select percentile_disc(0.7) within group (order by DateLoaded) from HL7_HL7Data where MsgControl like 'urgent%')";
+    let ahead: usize = engine.sql(ahead).await[0].parse().unwrap();
+    println!("{ahead} of bulk were stored before 700 of urgent");
+    assert!(ahead < 350, "{ahead} of bulk were stored before 700 of urgent");
+}
