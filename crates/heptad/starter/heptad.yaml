@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=heptad.schema.json
 # Heptad's configuration. `heptad check` finds mistakes, and `heptad up` runs it.
 # Relative paths start at this file's folder, and any section may be left out.
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use heptad_config::Config;
 use serde_json::json;
 
 use crate::invocation::Invocation;
@@ -27,7 +28,8 @@ pub fn run(Arguments { dir }: Arguments, invocation: &Invocation) -> Result<()> 
     let folder = config.parent().unwrap_or(Path::new("")).to_owned();
     // Segments end in CR on the wire; the sources keep line feeds so that they can be read and compared.
     let samples = SAMPLES.map(|(name, text)| (folder.join(name), text.replace('\n', "\r")));
-    let files: Vec<_> = [(config, CONFIG.to_owned())].into_iter().chain(samples).collect();
+    let schema = (folder.join("heptad.schema.json"), serde_json::to_string_pretty(&Config::json_schema())?);
+    let files: Vec<_> = [(config, CONFIG.to_owned()), schema].into_iter().chain(samples).collect();
 
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
         bail!("{} exists already, so nothing was written", path.display());
@@ -55,7 +57,7 @@ mod tests {
 
     #[test]
     fn the_starter_configuration_is_valid_and_gives_no_warning() {
-        let config = heptad_config::Config::parse("heptad.yaml", CONFIG).unwrap();
+        let config = Config::parse("heptad.yaml", CONFIG).unwrap();
         assert!(config.warnings.is_empty(), "{:?}", config.warnings);
     }
 }

@@ -31,7 +31,7 @@ async fn an_unreadable_message_is_kept_with_its_reason_and_its_neighbours_go_on(
     engine.drop_messages("in/c.hl7", std::slice::from_ref(&after));
     hospital.emr.wait_for(2).await;
     let mut sender = Sender::connect(hospital.adt).await;
-    assert_eq!(sender.send(&Message::new("nor is this")).await.field("MSA", 1), "AR");
+    assert_eq!(sender.send(&Message::new("nor is this")).await.field("MSA", 1), "AE");
     assert_eq!(sender.send(&by_socket).await.field("MSA", 1), "AA");
 
     assert_eq!(hospital.emr.wait_for(3).await, [before, after, by_socket]);

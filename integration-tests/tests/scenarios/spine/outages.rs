@@ -1,6 +1,6 @@
-use heptad_integration_tests::{Kind, Service, eventually};
+use heptad_integration_tests::{Kind, Message, Sender, Service, eventually};
 
-use super::hospital::Hospital;
+use super::hospital::{Hospital, REPEATS_PER_CRASH};
 
 #[tokio::test]
 async fn services_wait_for_their_servers_and_say_so() {
@@ -59,7 +59,7 @@ async fn a_crash_of_the_broker_under_load_loses_doubles_and_reorders_nothing() {
         sending.await.unwrap();
     }
     // The scheduler cannot record what it had just sent, as if it had crashed itself.
-    hospital.assert_promises_despite_resends(2 * super::hospital::REPEATS_PER_CRASH, 2).await;
+    hospital.assert_promises_despite_resends(2 * REPEATS_PER_CRASH, 2).await;
 }
 
 #[tokio::test]
@@ -67,14 +67,16 @@ async fn a_full_broker_leaves_files_in_place_and_holds_senders() {
     let mut hospital = Hospital::with("broker: { max_bytes: 1MiB }").await;
     let ingest = hospital.engine.start(Service::Ingest);
     let padding = format!("ZPD|{}", "x".repeat(20_000));
-    (0..20).for_each(|_| hospital.drop_altered_file(10, |message| message.with(&padding)));
+    // More than ingest moves into its work folder at once.
+    (0..30).for_each(|_| hospital.drop_altered_file(10, |message| message.with(&padding)));
     ingest.logged("full").await;
 
-    // More than any room that is left.
-    let large = heptad_integration_tests::Message::adt("S-large", "P2").with(&padding.repeat(20));
-    hospital.by_socket.push(large.clone());
-    let mut sender = heptad_integration_tests::Sender::connect(hospital.adt).await;
-    let reply = tokio::spawn(async move { sender.send(&large).await });
+    // Together, more than any room that is left.
+    let enlarge = |message: &Message| message.with(&padding.repeat(10));
+    let large: Vec<_> = Message::series("S", 6).iter().map(enlarge).collect();
+    hospital.by_socket.extend(large.clone());
+    let adt = hospital.adt;
+    let sending = tokio::spawn(async move { Sender::send_all(adt, &large).await });
     eventually("the socket to be held up too", async || {
         let parts = hospital.engine.status(Service::Ingest).await.parts;
         parts
@@ -84,10 +86,10 @@ async fn a_full_broker_leaves_files_in_place_and_holds_senders() {
             .ok_or(parts)
     })
     .await;
-    assert!(!reply.is_finished(), "the sender was answered");
+    assert!(!sending.is_finished(), "the sender was answered");
     assert!(hospital.engine.files("in").len() >= 5, "files left that the broker had no room for");
 
     hospital.engine.start_all();
-    assert_eq!(reply.await.unwrap().field("MSA", 1), "AA");
+    sending.await.unwrap();
     hospital.assert_promises(0).await;
 }
