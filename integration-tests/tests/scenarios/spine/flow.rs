@@ -27,7 +27,7 @@ async fn an_unreadable_message_is_kept_with_its_reason_and_its_neighbours_go_on(
     let [before, after, by_socket] = ["before", "after", "socket"].map(|id| Message::adt(id, "P2"));
 
     engine.drop_messages("in/a.hl7", std::slice::from_ref(&before));
-    engine.write("in/b.hl7", b"\x00\xff not HL7");
+    engine.write("in/b.hl7", b"\x00\xff not HL7".repeat(10));
     engine.drop_messages("in/c.hl7", std::slice::from_ref(&after));
     hospital.emr.wait_for(2).await;
     let mut sender = Sender::connect(hospital.adt).await;

@@ -28,9 +28,9 @@ impl Progress {
 
     pub fn show(&self, totals: Totals, problems: &[String]) {
         let line = [totals.to_string()].iter().chain(problems).cloned().collect::<Vec<_>>().join("; ");
-        // Each message counts once for being stored and once for being routed.
-        self.bar.set_length(2 * totals.accepted.max(totals.stored).max(1));
-        self.bar.set_position(totals.stored + totals.routed);
+        // Each message counts once for each step. How many copies it will need is not known here.
+        self.bar.set_length(3 * totals.accepted.max(totals.stored).max(1));
+        self.bar.set_position(totals.stored + totals.routed + totals.delivered.min(totals.routed));
         self.bar.set_message(output::safe(&line));
 
         let mut last_line = self.last_line.lock();
