@@ -93,14 +93,19 @@ impl Charset {
         let mut names = message.header().field(18).parts().map(|repetition| repetition.value());
         match names.find(|name| !matches!(spelling(name).as_str(), "" | "ASCII" | "USASCII" | "ISOIR6")) {
             // A header that can be read byte by byte is no longer in UTF-16, whatever it says.
-            Some(name) => name.parse().map(|charset: Self| Self(charset.0.output_encoding())),
+            Some(name) => name.parse().map(Self::narrowed),
             None => Ok(Self::UTF_8),
         }
     }
 
+    /// The set that text in this one is passed on in: UTF-8 for UTF-16, and otherwise the same.
+    pub(crate) fn narrowed(self) -> Self {
+        Self(self.0.output_encoding())
+    }
+
     /// The decoder that a stream in this set must pass before it can be cut at line ends.
     pub(crate) fn wide_decoder(self) -> Option<encoding_rs::Decoder> {
-        (self.0.output_encoding() != self.0).then(|| self.0.new_decoder_without_bom_handling())
+        (self.narrowed() != self).then(|| self.0.new_decoder_without_bom_handling())
     }
 
     pub(crate) fn of_bom(bytes: &[u8]) -> Option<Self> {

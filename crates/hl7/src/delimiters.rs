@@ -95,7 +95,9 @@ impl std::fmt::Display for Delimiters {
 }
 
 fn can_delimit(character: char) -> bool {
-    !character.is_ascii_alphanumeric() && !matches!(character, ' ' | '\r' | '\n' | '\0')
+    let frames_or_pads =
+        u8::try_from(character).is_ok_and(|byte| byte == 0x1C || crate::lines::is_padding(byte));
+    !character.is_ascii_alphanumeric() && !frames_or_pads
 }
 
 #[cfg(test)]

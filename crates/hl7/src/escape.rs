@@ -89,7 +89,7 @@ impl Delimiters {
     /// Writes `value` so that it reads back as one value, and can end neither a segment nor a frame.
     pub fn escape<'a>(&self, value: &'a str) -> Result<Cow<'a, str>, EditError> {
         let letter = |character| self.with_letters().find(|(delimiter, _)| *delimiter == character);
-        let is_control = |character| matches!(character, '\r' | '\n' | '\x0B' | '\x1C');
+        let is_control = |character| matches!(character, '\r' | '\n' | '\x0B' | '\x0C' | '\x1A' | '\x1C');
         if !value.contains(|character| is_control(character) || letter(character).is_some()) {
             return Ok(value.into());
         }

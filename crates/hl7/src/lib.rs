@@ -19,9 +19,13 @@ pub mod dictionary;
 mod editor;
 mod escape;
 mod grouping;
+#[cfg(test)]
+mod laws;
 mod lines;
 mod message;
 mod path;
+#[cfg(test)]
+mod properties;
 mod raw;
 mod segment;
 mod split;

@@ -51,6 +51,8 @@ pub enum ReadError {
     RunTogether(usize),
     #[error("the sender began another frame before it ended this one")]
     Abandoned,
+    #[error("one frame or call holds more than {0} messages; send them as a file, or in several")]
+    TooManyMessages(usize),
 }
 
 /// What a byte order mark says about a message.
@@ -79,13 +81,18 @@ impl RawMessage {
     }
 }
 
+/// Stands for half a UTF-16 character. No UTF-8 holds it, so it rejects its message and no other.
+pub(crate) const BROKEN_UTF_16: &[u8] = b"\xED\xA0\x80";
+
 fn charset_of(bytes: &[u8], mark: Mark, options: &ReadOptions) -> Result<Charset, ReadError> {
-    if mark == Mark::Own
-        || (mark == Mark::Earlier && Charset::UTF_8.decode(bytes).is_ok() && !bytes.contains(&0x1B))
-    {
+    let fits_mark = || match str::from_utf8(bytes) {
+        Ok(text) => !text.contains('\x1B'),
+        Err(misfit) => bytes[misfit.valid_up_to()..].starts_with(BROKEN_UTF_16),
+    };
+    if mark == Mark::Own || (mark == Mark::Earlier && fits_mark()) {
         return Ok(Charset::UTF_8);
     }
-    match options.charset.map_or_else(|| Charset::declared_by(bytes), Ok) {
+    match options.charset.map(Charset::narrowed).map_or_else(|| Charset::declared_by(bytes), Ok) {
         Err(_) if is_plain_ascii(bytes) => Ok(Charset::UTF_8),
         declared => declared.map_err(ReadError::Charset),
     }

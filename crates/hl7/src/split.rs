@@ -225,8 +225,7 @@ impl Splitter {
         if bytes.len() > self.options.max_bytes {
             return self.too_large(bytes[..bytes.len().min(OVERSIZE_KEPT)].to_vec());
         }
-        let mark = if self.transcoder.is_transcoding() { Mark::Own } else { self.mark };
-        RawMessage::read(bytes, mark, &self.options).map_or_else(Piece::Unreadable, Piece::Message)
+        RawMessage::read(bytes, self.mark, &self.options).map_or_else(Piece::Unreadable, Piece::Message)
     }
 
     fn too_large(&self, start: Vec<u8>) -> Piece {

@@ -124,6 +124,11 @@ impl<Content: AsRef<[u8]>> Encoder<Content> for Codec {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn frames(stream: &[u8], chunk: usize, limit: usize) -> Result<Vec<Bytes>, Error> {
@@ -143,6 +148,24 @@ mod tests {
         let stream = b"junk\x0Bone\x1C\r\0\n\x0B\x1C\r\x0Bt\x1Cw\x0Bo\x1C\x1C\r\n";
         for chunk in 1..=stream.len() {
             assert_eq!(frames(stream, chunk, 6).unwrap(), [&b"one"[..], b"", b"t\x1Cw\x0Bo\x1C"]);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), ..Default::default() })]
+
+        #[test]
+        fn what_was_framed_comes_back_in_any_chunks(
+            contents in vec(vec(select(&[START, END, CR, b'a', 0xFF][..]), 0..12), 0..8),
+            padding in vec(select(&[END, CR, 0, b'x'][..]), 0..4),
+            chunk in 1..30_usize,
+        ) {
+            let (mut stream, mut sent) = (BytesMut::new(), Vec::new());
+            for content in contents {
+                stream.extend_from_slice(&padding);
+                sent.extend(Codec::new(0).encode(&content, &mut stream).map(|()| content));
+            }
+            prop_assert_eq!(frames(&stream, chunk, 12).unwrap(), sent);
         }
     }
 

@@ -30,13 +30,13 @@ impl Activity {
     /// Counts receipts that the broker has.
     pub fn record(&self, receipts: &[Receipt]) {
         let Some(last) = receipts.last() else { return };
-        let mut rejected = 0;
-        for receipt in receipts {
-            if let Some(reason) = &receipt.rejection {
-                rejected += 1;
-                let id = uuid::Uuid::from_slice(&receipt.id).unwrap_or_default();
-                tracing::warn!("source {}: rejected receipt {id}: {reason}", receipt.source);
-            }
+        let mut rejections =
+            receipts.iter().filter_map(|receipt| Some((&receipt.id, receipt.rejection.as_ref()?)));
+        let rejected = rejections.clone().count() as u64;
+        if let Some((id, reason)) = rejections.next() {
+            let id = uuid::Uuid::from_slice(id).unwrap_or_default();
+            let others = if rejected > 1 { format!(" (and {} more)", rejected - 1) } else { String::new() };
+            tracing::warn!("source {}: rejected receipt {id}{others}: {reason}", last.source);
         }
         let mut totals = self.totals.lock();
         totals.accepted += receipts.len() as u64 - rejected;

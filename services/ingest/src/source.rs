@@ -5,10 +5,18 @@ use std::fmt;
 use bytes::Bytes;
 use heptad_bus::{Lane, Subject};
 use heptad_config::sources;
-use heptad_hl7::{HeaderError, Message, Piece, RawMessage, ReadOptions, Unreadable, Warning};
+use heptad_hl7::{
+    HeaderError, Message, Piece, RawMessage, ReadError, ReadOptions, Splitter, Unreadable, Warning,
+};
 use heptad_proto::v1::Receipt;
 use heptad_proto::{ReceiptId, time};
 use xxhash_rust::xxh3::xxh3_64;
+
+/// How much a splitter is given at a time.
+pub const CHUNK_BYTES: usize = 64 << 10;
+/// In one frame or call, all of whose receipts are in memory at once.
+const MAX_MESSAGES: usize = 10_000;
+const MAX_WARNINGS: usize = 8;
 
 /// A source's name, with its settings as they were at one moment.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,9 +46,8 @@ impl Noted {
         self.reading.as_ref().map_or_else(|unreadable| &unreadable.bytes, |message| &message.bytes)
     }
 
-    /// Stands for content in which nothing resembles a message.
-    pub fn no_message(bytes: Vec<u8>) -> Self {
-        Self { reading: Err(Unreadable { bytes, error: HeaderError::Missing.into() }), warnings: Vec::new() }
+    pub fn unreadable(bytes: &[u8], error: impl Into<ReadError>) -> Self {
+        Self { reading: Err(Unreadable { bytes: bytes.to_vec(), error: error.into() }), warnings: Vec::new() }
     }
 }
 
@@ -53,10 +60,11 @@ impl Annotator {
         let reading = match piece {
             Piece::Message(message) => Ok(message),
             Piece::Unreadable(unreadable) => Err(unreadable),
+            // A title is no fault of any message.
+            Piece::Warning(Warning::Text(_)) => return None,
             Piece::Warning(warning) => {
                 tracing::warn!("source {source}: {warning}");
-                // A title is no fault of any message.
-                if let Some(held) = self.0.as_mut().filter(|_| !matches!(warning, Warning::Text(_))) {
+                if let Some(held) = self.0.as_mut().filter(|held| held.warnings.len() < MAX_WARNINGS) {
                     held.warnings.push(warning.to_string());
                 }
                 return None;
@@ -74,9 +82,21 @@ impl Source {
     /// The messages of a frame or a call. Never none.
     pub fn read(&self, content: &[u8], options: ReadOptions) -> Vec<Noted> {
         let mut annotator = Annotator::default();
-        let pieces = heptad_hl7::split(content, options).into_iter();
-        let mut messages: Vec<Noted> = pieces.filter_map(|piece| annotator.push(piece, self)).collect();
-        messages.push(annotator.finish().unwrap_or_else(|| Noted::no_message(content.to_vec())));
+        let mut splitter = Splitter::new(options);
+        let mut messages = Vec::new();
+        for chunk in content.chunks(CHUNK_BYTES).map(Some).chain([None]) {
+            match chunk {
+                Some(chunk) => splitter.push(chunk),
+                None => splitter.finish(),
+            }
+            messages.extend(
+                std::iter::from_fn(|| splitter.pop()).filter_map(|piece| annotator.push(piece, self)),
+            );
+            if messages.len() >= MAX_MESSAGES {
+                return vec![Noted::unreadable(content, ReadError::TooManyMessages(MAX_MESSAGES))];
+            }
+        }
+        messages.push(annotator.finish().unwrap_or_else(|| Noted::unreadable(content, HeaderError::Missing)));
         messages
     }
 

@@ -62,12 +62,13 @@ impl Request {
     /// Saves what it can of the first line of `message`. Without a `charset`, MSH-18 gives it.
     pub fn new(message: &[u8], charset: Option<Charset>) -> Self {
         let line = lines::first(message);
-        let charset = charset.or_else(|| Charset::declared_by(line).ok()).unwrap_or_default();
+        let charset = charset.or_else(|| Charset::declared_by(line).ok()).unwrap_or_default().narrowed();
         // Windows-1252 maps every byte to a character and back, so the sender gets its own bytes.
         let charset = if charset.decode(line).is_ok() { charset } else { Charset::WINDOWS_1252 };
-        let line = charset.decode_lossy(line);
+        // Echoed at the end of a segment, an FS would end the ACK's frame.
+        let line = charset.decode_lossy(line).replace('\x1C', "");
         let header = match (Delimiters::declared_by(&line), line.strip_prefix("MSH|")) {
-            (Ok(_), _) => line.into_owned(),
+            (Ok(_), _) => line.clone(),
             (Err(HeaderError::NotDelimiters), Some(rest)) if rest.starts_with(char::is_alphanumeric) => {
                 format!("{BLANK_HEADER}{rest}")
             }

@@ -1,59 +1,91 @@
-//! Turns a UTF-16 stream into UTF-8, and passes any other on as it is.
+//! Turns the UTF-16 stretches of a stream into UTF-8, and passes the rest on as it is.
+//!
+//! Files that were joined may differ, so the stream may change over at any file's start.
 
 use encoding_rs::{Decoder, DecoderResult};
 
+use super::BOM;
 use crate::Charset;
+use crate::raw::BROKEN_UTF_16;
 
-pub(super) enum Transcoder {
-    /// Waiting for enough bytes to tell whether they are a byte order mark.
-    Undecided {
-        setting: Option<Charset>,
-        start: Vec<u8>,
-    },
-    Passing,
-    Decoding(Decoder),
+/// How many bytes it takes to recognise a file's start.
+const SIGNATURE: usize = 6;
+
+pub(super) struct Transcoder {
+    setting: Option<Charset>,
+    started: bool,
+    /// Set within UTF-16.
+    decoder: Option<Decoder>,
+    /// The last few bytes, which may begin a signature.
+    pending: Vec<u8>,
 }
-
-/// Stands for a broken UTF-16 character. No UTF-8 holds it, so it rejects its message and no other.
-const MISFIT: u8 = 0xFF;
 
 impl Transcoder {
     pub fn new(setting: Option<Charset>) -> Self {
-        Self::Undecided { setting, start: Vec::new() }
+        Self { setting, started: false, decoder: None, pending: Vec::new() }
     }
 
-    pub fn is_transcoding(&self) -> bool {
-        matches!(self, Self::Decoding(_))
-    }
-
-    pub fn append(&mut self, mut chunk: &[u8], last: bool, output: &mut Vec<u8>) {
-        match self {
-            Self::Passing => output.extend_from_slice(chunk),
-            Self::Undecided { setting, start } => {
-                let (wanted, rest) = chunk.split_at(chunk.len().min(3 - start.len()));
-                start.extend_from_slice(wanted);
-                if start.len() == 3 || last {
-                    let start = std::mem::take(start);
-                    let decoder = Charset::of_bom(&start).or(*setting).and_then(Charset::wide_decoder);
-                    *self = decoder.map_or(Self::Passing, Self::Decoding);
-                    self.append(&start, false, output);
-                    self.append(rest, last, output);
-                }
-            }
-            Self::Decoding(decoder) => {
-                let mut decoded = [0; 4096];
-                loop {
-                    let (result, read, written) =
-                        decoder.decode_to_utf8_without_replacement(chunk, &mut decoded, last);
-                    output.extend_from_slice(&decoded[..written]);
-                    chunk = &chunk[read..];
-                    match result {
-                        DecoderResult::InputEmpty => break,
-                        DecoderResult::OutputFull => {}
-                        DecoderResult::Malformed(..) => output.push(MISFIT),
-                    }
-                }
+    pub fn append(&mut self, chunk: &[u8], last: bool, output: &mut Vec<u8>) {
+        let mut input = std::mem::take(&mut self.pending);
+        input.extend_from_slice(chunk);
+        if !self.started && (last || input.len() >= SIGNATURE) {
+            self.started = true;
+            self.decoder = Charset::of_bom(&input).or(self.setting).and_then(Charset::wide_decoder);
+            if self.decoder.is_some() {
+                output.extend_from_slice(BOM);
             }
         }
+        let mut rest = &input[..];
+        while let Some((at, next)) = self.next_change(rest) {
+            self.pass(&rest[..at], true, output);
+            self.decoder = next.wide_decoder();
+            rest = &rest[at..];
+        }
+        // An even count keeps UTF-16 in step.
+        let decided = if last { rest.len() } else { rest.len().saturating_sub(SIGNATURE) & !1 };
+        self.pass(&rest[..decided], last, output);
+        input.drain(..input.len() - rest.len() + decided);
+        self.pending = input;
+    }
+
+    /// Where a file of another kind starts, and its kind.
+    fn next_change(&self, bytes: &[u8]) -> Option<(usize, Charset)> {
+        let signature = |at: usize| Some((at, starts_file(bytes[at..].first_chunk()?)?));
+        match &self.decoder {
+            None => memchr::memchr2_iter(0xFF, 0xFE, bytes).find_map(signature),
+            Some(decoder) => {
+                let mut starts = (0..bytes.len()).step_by(2).filter_map(signature);
+                starts.find(|(_, charset)| charset.name() != decoder.encoding().name())
+            }
+        }
+    }
+
+    fn pass(&mut self, mut bytes: &[u8], ends_file: bool, output: &mut Vec<u8>) {
+        let Some(decoder) = &mut self.decoder else { return output.extend_from_slice(bytes) };
+        let mut decoded = [0; 4096];
+        loop {
+            let (result, read, written) =
+                decoder.decode_to_utf8_without_replacement(bytes, &mut decoded, ends_file);
+            output.extend_from_slice(&decoded[..written]);
+            bytes = &bytes[read..];
+            match result {
+                DecoderResult::InputEmpty => break,
+                DecoderResult::OutputFull => {}
+                DecoderResult::Malformed(..) => output.extend_from_slice(BROKEN_UTF_16),
+            }
+        }
+    }
+}
+
+/// UTF-16 shows by its mark and two ASCII characters. Any narrow set counts as UTF-8 here, and shows by a
+/// mark or a header.
+fn starts_file(bytes: &[u8; SIGNATURE]) -> Option<Charset> {
+    match bytes {
+        [0xFF, 0xFE, 1..0x80, 0, 1..0x80, 0] | [0xFE, 0xFF, 0, 1..0x80, 0, 1..0x80] => Charset::of_bom(bytes),
+        [0xEF, 0xBB, 0xBF, 1..0x80, 1..0x80, 1..0x80] => Some(Charset::UTF_8),
+        [b'M', b'S', b'H', b'|', b'^', b'~'] | [b'F' | b'B', b'H', b'S', b'|', b'^', b'~'] => {
+            Some(Charset::UTF_8)
+        }
+        _ => None,
     }
 }

@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use heptad_config::sources::FolderSource;
@@ -107,7 +108,10 @@ impl<'a> Claims<'a> {
     /// False for a file that has gone or is still being written.
     fn take(&self, entry: &Entry, claim: &Claim, left: &mut Left) -> Result<bool, Error> {
         let path = self.settings.path.join(&entry.name);
-        let Some(file) = unless_gone(File::open(&path)).to("open", &path)? else { return Ok(false) };
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(false),
+            opened => opened.to("open", &path)?,
+        };
         if Stamp::from(file.metadata().to("examine", &path)?) != entry.stamp || has_writer(&file) {
             left.being_written += 1;
             return Ok(false);

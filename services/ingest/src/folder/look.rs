@@ -63,7 +63,7 @@ impl fmt::Display for Left {
             (self.being_written, "still being written"),
             (self.small, "smaller than min_size"),
             (self.unmarked, "without a marker"),
-            (self.foreign, "with another extension"),
+            (self.foreign, "hidden or with another extension"),
         ];
         let mut lead = "; left alone: ";
         for (count, reason) in reasons.into_iter().filter(|(count, _)| *count > 0) {
@@ -105,16 +105,19 @@ impl Looker {
         let mut look = Look::default();
         for name in &names {
             let is_marker = settings.marker.as_ref().is_some_and(|marker| marker.strip(name).is_some());
-            if is_marker || is_hidden(name) {
+            if is_marker {
                 continue;
             }
             let path = settings.path.join(name);
-            if settings.extension.strip(name).is_none() {
+            if settings.extension.strip(name).is_none() || is_hidden(name) {
                 look.left.foreign += u64::from(!path.is_dir());
                 continue;
             }
-            let Some(metadata) = unless_gone(fs::metadata(&path)).to("examine", &path)? else { continue };
-            if !metadata.is_file() {
+            // A broken link counts as a file, which then cannot be opened.
+            let metadata = fs::metadata(&path).or_else(|_| fs::symlink_metadata(&path));
+            let Some(metadata) = unless_gone(metadata).to("examine", &path)? else { continue };
+            let is_broken = metadata.is_symlink();
+            if !metadata.is_file() && !is_broken {
                 continue;
             }
             let stamp = Stamp::from(metadata);
@@ -133,7 +136,7 @@ impl Looker {
                 look.left.young += 1;
                 let ripe_in = settings.min_age.0 - age;
                 look.ripe_in = Some(look.ripe_in.map_or(ripe_in, |sooner| sooner.min(ripe_in)));
-            } else if stamp.size < settings.min_size.0 {
+            } else if stamp.size < settings.min_size.0 && !is_broken {
                 look.left.small += 1;
             } else {
                 look.ready.push(Entry { name: name.clone(), stamp, marker });

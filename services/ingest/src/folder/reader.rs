@@ -5,15 +5,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
-use heptad_hl7::{ReadError, Splitter, Unreadable};
+use heptad_hl7::{HeaderError, ReadError, Splitter, Unreadable};
 
 use super::claim::Claim;
 use super::look::Entry;
 use super::{Attempt, Error};
 use crate::lanes::BATCH_BYTES;
-use crate::source::{Annotator, Arrival, Noted, Source};
+use crate::source::{Annotator, Arrival, CHUNK_BYTES, Noted, Source};
 
-const CHUNK_BYTES: usize = 64 << 10;
 /// What a receipt weighs beside its message, so that tiny ones fill a batch too.
 const RECEIPT_BYTES: usize = 128;
 
@@ -134,7 +133,7 @@ impl OpenFile {
             let mut start = Vec::new();
             let file = File::open(&self.path).to("open", &self.path)?;
             file.take(CHUNK_BYTES as u64).read_to_end(&mut start).to("read", &self.path)?;
-            return Ok(Some(Noted::no_message(start)));
+            return Ok(Some(Noted::unreadable(&start, HeaderError::Missing)));
         }
         Ok(last)
     }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use heptad_config::sources::WhenUnavailable;
+use heptad_config::sources::{AckMode, WhenUnavailable};
 use heptad_mllp::Codec;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
@@ -100,7 +100,9 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     async fn accept(&mut self, arrivals: &[Arrival]) -> usize {
         let Listener { ingest, source, settings, .. } = self.listener;
         let mut accepted = 0;
-        self.listener.within(settings.hold.0, ingest.accept(source, arrivals, &mut accepted)).await;
+        // A sender that gets no ACKs would never learn that it must send again.
+        let hold = if settings.ack == AckMode::None { Duration::MAX } else { settings.hold.0 };
+        self.listener.within(hold, ingest.accept(source, arrivals, &mut accepted)).await;
         self.visit.record(accepted);
         accepted
     }

@@ -2,7 +2,7 @@
 
 use heptad_config::sources::AckMode;
 use heptad_hl7::ack::{Code, Fault, Request, Verdict};
-use heptad_hl7::{ReadError, Timestamp, Unreadable};
+use heptad_hl7::{ReadError, Timestamp};
 use heptad_proto::ReceiptId;
 
 use crate::source::{Arrival, Noted, Source};
@@ -30,7 +30,7 @@ impl Exchange {
             arrivals.push(source.arrival(
                 ReceiptId::fresh(),
                 origin,
-                unreadable(abandoned, ReadError::Abandoned),
+                Noted::unreadable(abandoned, ReadError::Abandoned),
             ));
         }
         let messages = source.read(frame, source.settings.read_options());
@@ -44,7 +44,7 @@ impl Exchange {
 
     pub fn too_large(source: &Source, origin: &str, start: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
         let error = ReadError::TooLarge(source.settings.read_options().max_bytes);
-        Self::new(source, origin, vec![unreadable(start, error)], arrivals)
+        Self::new(source, origin, vec![Noted::unreadable(start, error)], arrivals)
     }
 
     fn new(source: &Source, origin: &str, messages: Vec<Noted>, arrivals: &mut Vec<Arrival>) -> Self {
@@ -94,10 +94,6 @@ impl Exchange {
         let (header, trailer) = (format!("BHS|^~\\&|||||{now}\r"), format!("BTS|{}\r", acks.len()));
         vec![[header.as_bytes(), &acks.concat(), trailer.as_bytes()].concat()]
     }
-}
-
-fn unreadable(bytes: &[u8], error: ReadError) -> Noted {
-    Noted { reading: Err(Unreadable { bytes: bytes.to_vec(), error }), warnings: Vec::new() }
 }
 
 /// The code and the end of the receipt's id, within the 20 characters that older versions allow MSH-10.
