@@ -34,5 +34,7 @@ pub fn failpoint(name: &'static str) {
     {
         tracing::warn!("reached failpoint {name}");
         kill_process(getpid(), armed.signal).expect("a process may signal itself");
+        // Another thread may be the one to take SIGSTOP, and until it has, this one would run on.
+        std::thread::sleep(std::time::Duration::from_secs(1));
     }
 }

@@ -1,6 +1,6 @@
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -115,6 +115,7 @@ async fn a_file_that_grows_after_it_was_claimed_is_read_to_its_new_end() {
     engine.start(Service::Store);
     expect_receipts(&engine, "lab", &["1", "2"]).await;
     ingest.logged("reached failpoint").await;
+    assert_eq!(fs::metadata(engine.path("uploader")).unwrap().nlink(), 2, "the file is still claimed");
 
     File::options().append(true).open(engine.path("uploader")).unwrap().write_all(&adt("3")).unwrap();
     heptad_integration_tests::eventually("the report of the change", async || {
