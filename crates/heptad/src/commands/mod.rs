@@ -3,6 +3,7 @@
 mod check;
 mod delivery;
 mod init;
+mod messages;
 mod routing;
 mod send;
 mod service;
@@ -36,6 +37,8 @@ pub enum Command {
     Send(send::Arguments),
     /// Show, pause and resume the sources
     Sources(sources::Arguments),
+    /// Find stored messages, show their journeys, and resend or erase them
+    Messages(Box<messages::Arguments>),
     /// Show and steer the queues: priorities, pauses and parked messages
     Queues(delivery::queues::Arguments),
     /// Show and steer the links
@@ -65,6 +68,7 @@ impl Command {
             Self::Status => status::run(invocation).await,
             Self::Send(arguments) => send::run(arguments, invocation).await,
             Self::Sources(arguments) => sources::run(arguments, invocation).await,
+            Self::Messages(arguments) => messages::run(*arguments, invocation).await,
             Self::Queues(arguments) => delivery::queues::run(arguments, invocation).await,
             Self::Links(arguments) => delivery::links::run(arguments, invocation).await,
             Self::Sql(arguments) => sql::run(arguments, invocation).await,

@@ -86,7 +86,7 @@ pub(super) async fn in_full(
     receipts: &[Uuid],
 ) -> Result<Vec<Delivery>, sqlx::Error> {
     let query = format!(
-        "SELECT {COLUMNS}, copy.body, coalesce(reply, '') AS reply, array(
+        "SELECT {COLUMNS}, copy.body, coalesce(copy.charset, '') AS charset, coalesce(reply, '') AS reply, array(
              SELECT (heptad_micros(happened_at), try.state::text, coalesce(try.detail, ''), coalesce(try.reply, ''))
              FROM heptad_tries try
              WHERE (try.receipt_id, try.destination, try.part) = (copy.receipt_id, copy.destination, copy.part)
@@ -106,7 +106,13 @@ pub(super) async fn in_full(
             })
             .collect();
         let body = row.try_get::<Option<Vec<u8>>, _>("body")?.map(Into::into);
-        Ok(Delivery { body, reply: row.try_get::<Vec<u8>, _>("reply")?.into(), tries, ..delivery(&row)? })
+        Ok(Delivery {
+            body,
+            reply: row.try_get::<Vec<u8>, _>("reply")?.into(),
+            charset: row.try_get("charset")?,
+            tries,
+            ..delivery(&row)?
+        })
     };
     sqlx::query(AssertSqlSafe(query)).bind(receipts).try_map(read).fetch_all(connection).await
 }

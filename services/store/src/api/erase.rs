@@ -65,7 +65,12 @@ pub(super) async fn erase(store: &Store, request: EraseRequest) -> Result<EraseR
         tracing::info!("erased {} receipt(s) of one patient", found.len());
     }
     let messages: BTreeSet<Uuid> = found.iter().map(|found| found.message_id.unwrap_or(found.id)).collect();
-    Ok(EraseResponse { messages: messages.len() as u64, receipts: found.len() as u64, out_of_reach })
+    Ok(EraseResponse {
+        messages: messages.len() as u64,
+        receipts: found.len() as u64,
+        out_of_reach,
+        dry_run: request.dry_run,
+    })
 }
 
 /// The receipts that hold exactly this id, each with the authorities under which it does.

@@ -1,0 +1,73 @@
+//! `heptad messages`: finds stored messages, shows their journeys, and mends what went wrong.
+
+mod erase;
+pub mod filter;
+mod mend;
+mod search;
+mod show;
+
+use anyhow::{Result, anyhow};
+use heptad_hl7::Charset;
+use heptad_proto::v1::store_service_client::StoreServiceClient;
+use heptad_runtime::client::{self, Connection};
+use jiff::tz::TimeZone;
+
+use crate::invocation::Invocation;
+
+type Store = StoreServiceClient<Connection>;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    search: search::Arguments,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List messages, newest first (the default)
+    #[command(alias = "list")]
+    Search(Box<search::Arguments>),
+    /// Show one message and its journey
+    Show(show::Arguments),
+    /// Route messages again, or load ones that Postgres refused
+    Resend(mend::ResendArguments),
+    /// Read rejected messages again, under the source's present settings
+    Resubmit(mend::ResubmitArguments),
+    /// Give up on rejected or parked messages; they stay on record
+    Discard(mend::DiscardArguments),
+    /// Call a schema's after_load procedure again
+    CallAgain(mend::CallAgainArguments),
+    /// Remove a patient's messages from the database, for good
+    Erase(erase::Arguments),
+}
+
+pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
+    let store = &mut client::store(&invocation.config()?).await?;
+    match arguments.action {
+        None => search::run(arguments.search, store, invocation).await,
+        Some(Action::Search(arguments)) => search::run(*arguments, store, invocation).await,
+        Some(Action::Show(arguments)) => show::run(arguments, store, invocation).await,
+        Some(Action::Resend(arguments)) => mend::resend(arguments, store, invocation).await,
+        Some(Action::Resubmit(arguments)) => mend::resubmit(arguments, store, invocation).await,
+        Some(Action::Discard(arguments)) => mend::discard(arguments, store, invocation).await,
+        Some(Action::CallAgain(arguments)) => mend::call_again(arguments, store, invocation).await,
+        Some(Action::Erase(arguments)) => erase::run(arguments, store, invocation).await,
+    }
+}
+
+fn answered<T>(answer: Result<tonic::Response<T>, tonic::Status>) -> Result<T> {
+    answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
+}
+
+fn local_time(micros: i64) -> String {
+    let time = heptad_proto::time::timestamp(micros).map(|time| time.to_zoned(TimeZone::system()));
+    time.map(|time| time.strftime("%Y-%m-%d %H:%M:%S").to_string()).unwrap_or_default()
+}
+
+/// A body as people and JSON need it. `show --raw` gives the exact bytes.
+fn as_text(body: &[u8], charset: &str) -> String {
+    charset.parse().unwrap_or(Charset::UTF_8).decode_lossy(body).into_owned()
+}
