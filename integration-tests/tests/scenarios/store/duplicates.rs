@@ -5,7 +5,8 @@ use super::{ONE_FEED, drop_into, feed, found, problems, receipts, running};
 #[tokio::test]
 async fn one_file_dropped_1001_times_is_one_row_across_sources_and_replicas() {
     let engine = Engine::new(
-        "sources:
+        "
+         sources:
            a: { folder: { path: a, poll: 100ms }, schema: ABC }
            b: { folder: { path: b, poll: 100ms }, schema: abc }
            other: { folder: { path: other, poll: 100ms }, schema: XYZ }
@@ -22,7 +23,10 @@ async fn one_file_dropped_1001_times_is_one_row_across_sources_and_replicas() {
     drop_into(&engine, "unchecked", &[message[0].clone(), message[0].clone()]);
     engine.drained().await;
 
-    assert_eq!(engine.sql("select LoadCount, LastLoaded > DateLoaded, Warnings from ABC_HL7Data").await, ["1001|t|0"]);
+    assert_eq!(
+        engine.sql("select LoadCount, LastLoaded > DateLoaded, Warnings from ABC_HL7Data").await,
+        ["1001|t|0"]
+    );
     let rows = "select (select count(*) from ABC_MessageManifest), (select count(*) from ABC_Segment_OBX_A)";
     assert_eq!(engine.sql(rows).await, ["5|2"]);
     assert_eq!(engine.sql("select count(*), max(LoadCount) from XYZ_HL7Data").await, ["5|1"]);
@@ -47,7 +51,10 @@ async fn a_changed_duplicate_replaces_the_row_and_the_earlier_one_stays_findable
     feed(&engine, &[corrected.clone(), stranger.clone()]).await;
     assert_eq!(engine.sql(row).await, ["4|3|2|0"]);
     assert_eq!(engine.sql("select MessageID from ABC_HL7Data").await, id);
-    assert_eq!(engine.sql("select Revision, PatientID from ABC_HL7History order by 1").await, ["1|P1", "2|P1"]);
+    assert_eq!(
+        engine.sql("select Revision, PatientID from ABC_HL7History order by 1").await,
+        ["1|P1", "2|P1"]
+    );
     let cells = "select PID_F3_C1, (select count(*) from ABC_Segment_ZOL_A), (select count(*) from ABC_MessageManifest)
                  from ABC_Segment_PID_A";
     assert_eq!(engine.sql(cells).await, ["P2|0|5"]);

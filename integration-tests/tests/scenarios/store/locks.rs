@@ -14,7 +14,7 @@ async fn holding(engine: &Engine, statement: &'static str) -> Transaction<'stati
 async fn delivered_despite_the_lock(engine: &Engine, messages: &[Message]) {
     let expected = engine.files("out").len() + messages.len();
     drop_into(engine, "in", messages);
-    eventually_eq("the files delivered", async || engine.files("out").len(), expected).await;
+    eventually_eq("the files delivered", expected, async || engine.files("out").len()).await;
 }
 
 #[tokio::test]
@@ -40,7 +40,10 @@ async fn a_long_query_delays_only_the_cells_and_their_calls() {
     report.commit().await.unwrap();
     engine.drained().await;
     assert_eq!(engine.sql("select Loaded, LoadCount from ABC_HL7Data").await, ["1|1", "1|1"]);
-    assert_eq!(engine.sql("select count(*) from information_schema.columns where column_name = 'pid_f78_c1'").await, ["1"]);
+    assert_eq!(
+        engine.sql("select count(*) from information_schema.columns where column_name = 'pid_f78_c1'").await,
+        ["1"]
+    );
     assert_eq!(engine.sql("select control, pids from seen order by n").await, ["NEW|1", "NEXT|1"]);
 }
 
@@ -53,7 +56,10 @@ async fn a_locked_row_or_table_is_brought_up_to_date_afterwards_in_order() {
     let worker = holding(&engine, "select from ABC_HL7Data for update").await;
     delivered_despite_the_lock(&engine, &[in_ward("W2"), Message::adt("C2", "P2")]).await;
     delivered_despite_the_lock(&engine, &[in_ward("W3")]).await;
-    assert_eq!(engine.sql("select MsgControl, LoadCount, Loaded from ABC_HL7Data order by 1").await, ["C1|1|1", "C2|1|1"]);
+    assert_eq!(
+        engine.sql("select MsgControl, LoadCount, Loaded from ABC_HL7Data order by 1").await,
+        ["C1|1|1", "C2|1|1"]
+    );
     worker.commit().await.unwrap();
     engine.drained().await;
 
@@ -66,6 +72,9 @@ async fn a_locked_row_or_table_is_brought_up_to_date_afterwards_in_order() {
     assert_eq!(engine.sql(rows).await, ["C1|4|W4", "C2|1|WARD4", "C3|1|WARD4", "C4|1|WARD4"]);
     let history = "select hl7_value(HL7Message, 'PV1-3') from ABC_HL7History order by Revision";
     assert_eq!(engine.sql(history).await, ["W1", "W2", "W3"]);
-    assert_eq!(found(&engine, &["C1"], "body").await, ["W1", "W2", "W3", "W4"].map(|ward| in_ward(ward).text().into_owned()));
+    assert_eq!(
+        found(&engine, &["C1"], "body").await,
+        ["W1", "W2", "W3", "W4"].map(|ward| in_ward(ward).text().into_owned())
+    );
     assert_eq!(engine.files("out").len(), 7);
 }

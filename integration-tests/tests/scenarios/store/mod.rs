@@ -56,5 +56,11 @@ async fn found(engine: &Engine, tests: &[&str], field: &str) -> Vec<String> {
 
 async fn problems(engine: &Engine) -> String {
     let status = engine.status(Service::Store).await;
-    status.parts.into_iter().filter_map(|part| part.problem).chain(status.waiting_for).collect::<Vec<_>>().join("\n")
+    status
+        .parts
+        .into_iter()
+        .filter_map(|part| part.problem)
+        .chain(status.waiting_for)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -31,7 +31,9 @@ async fn after_load_is_called_once_for_each_message_in_order_through_a_crash() {
 
 #[tokio::test]
 async fn a_failed_call_marks_its_row_blocks_nothing_and_can_be_repeated() {
-    let engine = running(&format!("{ONE_FEED}schemas: {{ ABC: {{ after_load: import, after_load_timeout: 2s }} }}")).await;
+    let engine =
+        running(&format!("{ONE_FEED}schemas: {{ ABC: {{ after_load: import, after_load_timeout: 2s }} }}"))
+            .await;
     feed(&engine, &[Message::adt("EARLY", "P1")]).await;
     let procedure = |faults| {
         format!(
@@ -46,7 +48,8 @@ async fn a_failed_call_marks_its_row_blocks_nothing_and_can_be_repeated() {
     engine.sql(&procedure(faults)).await;
     feed(&engine, &["RAISES", "HANGS", "COMMITS", "FINE"].map(|control| Message::adt(control, "P1"))).await;
 
-    let rows = "select concat_ws(' ', MsgControl, Processed, StatusMessage) from ABC_HL7Data order by DateLoaded";
+    let rows =
+        "select concat_ws(' ', MsgControl, Processed, StatusMessage) from ABC_HL7Data order by DateLoaded";
     assert_eq!(
         engine.sql(rows).await,
         [
@@ -72,14 +75,26 @@ async fn what_sql_submits_goes_out_once_if_its_transaction_commits() {
     let crashing = engine.start_until(Service::Store, "store.outbox_published");
 
     let latin = "MSH|^~\\&|DB||||20260105||ADT^A31|KEPT|P|2.5||||||8859/1\nPID|1||P1||Léa";
-    engine.sql(&format!("begin; select ABC_Submit('{}'); rollback", Message::adt("UNDONE", "P1").text())).await;
+    engine
+        .sql(&format!("begin; select ABC_Submit('{}'); rollback", Message::adt("UNDONE", "P1").text()))
+        .await;
     engine.sql(&format!("select ABC_Submit('{latin}')")).await;
-    assert!(engine.try_sql("select ABC_Submit('hello')").await.unwrap_err().to_string().contains("starts with MSH"));
+    assert!(
+        engine
+            .try_sql("select ABC_Submit('hello')")
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("starts with MSH")
+    );
     crashing.crashed().await;
     engine.start(Service::Store);
     engine.drained().await;
 
-    assert_eq!(engine.sql("select MsgControl, Inbound, Outbound, LoadCount, Source from ABC_HL7Data").await, ["KEPT|0|1|1|sql"]);
+    assert_eq!(
+        engine.sql("select MsgControl, Inbound, Outbound, LoadCount, Source from ABC_HL7Data").await,
+        ["KEPT|0|1|1|sql"]
+    );
     assert_eq!(found(&engine, &[], "state").await, ["delivered"]);
     let [file] = &engine.files("out")[..] else { panic!("{:?}", engine.files("out")) };
     assert!(std::fs::read(file).unwrap().ends_with(b"8859/1\rPID|1||P1||L\xe9a\r"));

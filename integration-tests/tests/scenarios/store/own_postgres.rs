@@ -9,23 +9,31 @@ async fn a_plain_role_loads_over_tls_into_its_own_schema() {
     // Postgres writes its own copies, so that they are where it may read them, with the mode it demands.
     for name in ["server.pem", "server.key"] {
         let lines = std::fs::read_to_string(engine.path("tls").join(name)).unwrap();
-        engine.sql(&format!("copy (select string_to_table('{lines}', E'\\n')) to program 'umask 077; cat > {name}'")).await;
+        engine
+            .sql(&format!(
+                "copy (select string_to_table('{lines}', E'\\n')) to program 'umask 077; cat > {name}'"
+            ))
+            .await;
     }
     for setting in ["ssl_cert_file = 'server.pem'", "ssl_key_file = 'server.key'", "ssl = on"] {
         engine.sql(&format!("alter system set {setting}")).await;
     }
-    engine.sql("create role analyst login password 'plain'; create schema analyst authorization analyst").await;
+    engine
+        .sql("create role analyst login password 'plain'; create schema analyst authorization analyst")
+        .await;
     engine.restart_server(Kind::Postgres).await;
     let server = engine.url(Kind::Postgres);
     let place = server.rsplit_once('@').unwrap().1.split('?').next().unwrap();
     let authority = engine.path("tls/ca.pem");
-    let url = format!("postgres://analyst:plain@{place}?sslmode=verify-full&sslrootcert={}", authority.display());
+    let url =
+        format!("postgres://analyst:plain@{place}?sslmode=verify-full&sslrootcert={}", authority.display());
     engine.configure(&format!("{ONE_FEED}database_url: {url}"));
     engine.start_all();
     feed(&engine, &Message::series("T", 3)).await;
 
     assert_eq!(engine.sql("select count(*) from analyst.ABC_Segment_PID_A").await, ["3"]);
-    let sessions = "select distinct ssl from pg_stat_ssl join pg_stat_activity using (pid) where usename = 'analyst'";
+    let sessions =
+        "select distinct ssl from pg_stat_ssl join pg_stat_activity using (pid) where usename = 'analyst'";
     assert_eq!(engine.sql(sessions).await, ["t"]);
 }
 

@@ -6,7 +6,9 @@ use super::{ONE_FEED, feed, found, running};
 async fn a_message_is_found_by_each_kind_of_test_and_pages_miss_none() {
     let engine = running(&format!("{ONE_FEED}bins: {{ noise: {{ match: {{ MSH-11: D }} }} }}")).await;
     let series = Message::series("S", 1100);
-    let wanted = Message::adt("Ctl%1", "MRN1^^^A~ALT9").replacing("TEST^PATIENT", "Núñez-Test^Éva").replacing("WARD4", "ICU");
+    let wanted = Message::adt("Ctl%1", "MRN1^^^A~ALT9")
+        .replacing("TEST^PATIENT", "Núñez-Test^Éva")
+        .replacing("WARD4", "ICU");
     engine.drop_messages("in/first.hl7", &series);
     engine.drained().await;
     let between = engine.sql("select to_json(clock_timestamp()) #>> '{}'").await.remove(0);
@@ -28,15 +30,28 @@ async fn a_message_is_found_by_each_kind_of_test_and_pages_miss_none() {
     ] {
         assert_eq!(found(&engine, tests, "control_id").await, ["Ctl%1"], "{tests:?}");
     }
-    for tests in [&["%"][..], &["--patient", "MRN"], &["--type", "AD"], &["mrn1", "--until", &between], &["mrn1", "--destination", "all"]] {
+    for tests in [
+        &["%"][..],
+        &["--patient", "MRN"],
+        &["--type", "AD"],
+        &["mrn1", "--until", &between],
+        &["mrn1", "--destination", "all"],
+    ] {
         assert!(found(&engine, tests, "control_id").await.is_empty(), "{tests:?}");
     }
     assert!(engine.refused(&["messages", "--state", "lost"]).await.contains("one of stored, queued"));
 
     let (mut page, mut paged) = (String::new(), Vec::new());
     for _ in 0..4 {
-        let answer = engine.json(&["messages", "--state", "delivered", "--limit", "300", "--page", &page]).await;
-        paged.extend(answer["receipts"].as_array().unwrap().iter().map(|r| r["control_id"].as_str().unwrap().to_owned()));
+        let answer =
+            engine.json(&["messages", "--state", "delivered", "--limit", "300", "--page", &page]).await;
+        paged.extend(
+            answer["receipts"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|r| r["control_id"].as_str().unwrap().to_owned()),
+        );
         page = answer["next_page"].as_str().unwrap().to_owned();
     }
     paged.reverse();
@@ -47,16 +62,17 @@ async fn a_message_is_found_by_each_kind_of_test_and_pages_miss_none() {
 async fn a_journey_shows_each_try_the_bytes_sent_and_the_ack() {
     let receiver = Receiver::start().await;
     let mut codes = ["AR", "AE"].into_iter();
-    receiver.script(move |message| Reply::Frame(message.ack(codes.next().unwrap_or("AA"))));
+    receiver.script(move |_| Reply::Ack(codes.next().unwrap_or("AA")));
     let engine = running(&format!(
-        "sources:
+        "
+         sources:
            lab: {{ folder: {{ path: in, poll: 100ms }} }}
          links:
            emr: {{ mllp: {{ address: '{}' }}, retry_max: 100ms }}
          destinations:
            chart: {{ link: emr, transform: [set: {{ path: MSH-5, value: EMR }}] }}",
         receiver.address()
-    ).replace("\n         ", "\n"))
+    ))
     .await;
     feed(&engine, &[Message::adt("C1", "P1"), Message::adt("C2", "P1")]).await;
     let id = found(&engine, &["--state", "parked"], "message_id").await.remove(0);
@@ -66,13 +82,22 @@ async fn a_journey_shows_each_try_the_bytes_sent_and_the_ack() {
     let shown = engine.json(&["messages", "show", &id]).await;
     assert_eq!(shown["message"]["load_count"], 1);
     let [again, first] = [0, 1].map(|newest_first| &shown["journeys"][newest_first]["deliveries"][0]);
-    let replies: Vec<_> = first["tries"].as_array().unwrap().iter().map(|tried| tried["reply"].as_str().unwrap()).collect();
-    assert!(matches!(replies[..], [one, two] if one.contains("MSA|AR|C1") && two.contains("MSA|AE|C1")), "{replies:?}");
+    let replies: Vec<_> =
+        first["tries"].as_array().unwrap().iter().map(|tried| tried["reply"].as_str().unwrap()).collect();
+    assert!(
+        matches!(replies[..], [one, two] if one.contains("MSA|AR|C1") && two.contains("MSA|AE|C1")),
+        "{replies:?}"
+    );
     assert_eq!((&first["state"], &again["state"]), (&"resent".into(), &"delivered".into()));
     assert_eq!(again["body"], *receiver.received().last().unwrap().text());
     assert!(again["reply"].as_str().unwrap().contains("MSA|AA|C1"));
     let for_people = engine.run(&["messages", "show", &id]).await;
-    assert!(["received from lab", "To chart, by link emr", "< MSA|AE|C1", "|EMR|"].iter().all(|part| for_people.contains(part)), "{for_people}");
+    assert!(
+        ["received from lab", "To chart, by link emr", "< MSA|AE|C1", "|EMR|"]
+            .iter()
+            .all(|part| for_people.contains(part)),
+        "{for_people}"
+    );
 }
 
 #[tokio::test]

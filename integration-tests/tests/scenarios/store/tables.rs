@@ -5,7 +5,8 @@ use super::{ONE_FEED, drop_into, feed, found, problems, running};
 #[tokio::test]
 async fn standard_fields_views_and_functions_work_from_the_start() {
     let engine = running(ONE_FEED).await;
-    let unfilled = "select PID_F29_C1, PV1_F44_C1, OBR_F25_C1, OBX_RESULTDATA, IN1_F36_C1 from ABC_Segment_PID_A,
+    let unfilled =
+        "select PID_F29_C1, PV1_F44_C1, OBR_F25_C1, OBX_RESULTDATA, IN1_F36_C1 from ABC_Segment_PID_A,
                     ABC_Segment_PV1_A, ABC_Segment_OBR_A, ABC_Segment_OBX_A, ABC_Segment_IN1_A";
     assert!(engine.sql(unfilled).await.is_empty());
     let comment = "select col_description(attrelid, attnum) from pg_attribute
@@ -13,13 +14,23 @@ async fn standard_fields_views_and_functions_work_from_the_start() {
     assert_eq!(engine.sql(comment).await, ["Patient Name: Given Name"]);
 
     let second_id = "P1^^^EXAMPLE^MR~X\\T\\9&sub^^^OTHER^PI";
-    feed(&engine, &[Message::oru("C1", "P1").replacing("P1^^^EXAMPLE^MR", second_id).with("NTE|1||A \\XC3A9\\ \\H\\b\\")]).await;
-    let row = "select MsgControl, PartnerAPP, MsgType, MsgEvent, LoadCount, Inbound, Outbound, Loaded, Processed,
+    feed(
+        &engine,
+        &[Message::oru("C1", "P1")
+            .replacing("P1^^^EXAMPLE^MR", second_id)
+            .with("NTE|1||A \\XC3A9\\ \\H\\b\\")],
+    )
+    .await;
+    let row =
+        "select MsgControl, PartnerAPP, MsgType, MsgEvent, LoadCount, Inbound, Outbound, Loaded, Processed,
                Warnings, SegmentCount, MessageSize = octet_length(HL7Message) from ABC_HL7Data";
     assert_eq!(engine.sql(row).await, ["C1|LAB|EXAMPLE|HEPTAD|EXAMPLE|ORU|R01|ORU|R01|1|1|0|1|0|0|6|t"]);
     let manifest = "select concat(SegmentIDX, SegmentName, ParentIDX) from ABC_MessageManifest where SegmentIDX > 3 order by 1";
     assert_eq!(engine.sql(manifest).await, ["4OBX3", "5OBX3", "6NTE5"]);
-    assert_eq!(engine.sql("select patient_name_family, date_time_of_birth from ABC_PID").await, ["TEST|19700101"]);
+    assert_eq!(
+        engine.sql("select patient_name_family, date_time_of_birth from ABC_PID").await,
+        ["TEST|19700101"]
+    );
 
     for (path, value) in [
         ("MSH-1", "|"),
@@ -43,7 +54,9 @@ async fn standard_fields_views_and_functions_work_from_the_start() {
         ("20260230", "none"),
         ("\"\"", "none"),
     ] {
-        let query = format!("select coalesce((hl7_timestamp('{typed}', 'America/New_York') at time zone 'UTC')::text, 'none')");
+        let query = format!(
+            "select coalesce((hl7_timestamp('{typed}', 'America/New_York') at time zone 'UTC')::text, 'none')"
+        );
         assert_eq!(engine.sql(&query).await, [utc], "{typed}");
     }
 }
@@ -51,7 +64,8 @@ async fn standard_fields_views_and_functions_work_from_the_start() {
 #[tokio::test]
 async fn no_message_breaks_a_load() {
     let engine = running(ONE_FEED).await;
-    let values = |count: usize, separator| (1..=count).map(|n| format!("{n:023}")).collect::<Vec<_>>().join(separator);
+    let values =
+        |count: usize, separator| (1..=count).map(|n| format!("{n:023}")).collect::<Vec<_>>().join(separator);
     let long_id = |end| format!("{}{end}", values(300, "x"));
     feed(
         &engine,
@@ -60,7 +74,8 @@ async fn no_message_breaks_a_load() {
             Message::adt("DEEP", "P1").with(&format!("ZDE|{}", values(120, "^"))),
             Message::adt("ODD", "P1").with("Z\"; drop table x|1").with("zlc|lower"),
             Message::adt("NUL", "P1").replacing("TEST^", "TE\0ST^").with("NTE|1||a\\X00\\b"),
-            Message::adt(&long_id("A"), &values(300, "y")).replacing("|REG|", &format!("|{}|", values(500, "z"))),
+            Message::adt(&long_id("A"), &values(300, "y"))
+                .replacing("|REG|", &format!("|{}|", values(500, "z"))),
             Message::adt(&long_id("B"), "P1"),
             Message::adt(&long_id("C"), "P1"),
         ],
@@ -75,7 +90,8 @@ async fn no_message_breaks_a_load() {
     let cells = "select ZWI_F1_C1::int, ZWI_F500_C1::int, ZDE_F1_C100::int, ZLC_F1_C1, NTE_F3_C1
                  from ABC_Segment_ZWI_A, ABC_Segment_ZWI_B, ABC_Segment_ZDE_A, ABC_Segment_ZLC_A, ABC_Segment_NTE_A";
     assert_eq!(engine.sql(cells).await, ["1|500|100|lower|ab"]);
-    let kept = "select position('\\x00'::bytea in OriginalBytes) > 0 from ABC_HL7Data where MsgControl = 'NUL'";
+    let kept =
+        "select position('\\x00'::bytea in OriginalBytes) > 0 from ABC_HL7Data where MsgControl = 'NUL'";
     assert_eq!(engine.sql(kept).await, ["t"]);
     assert_eq!(engine.files("out").len(), 7);
 }
@@ -96,7 +112,9 @@ async fn junk_segment_names_run_out_and_standard_ones_still_load() {
 
 #[tokio::test]
 async fn replicas_grow_the_same_tables_side_by_side() {
-    let sources: String = (0..4).map(|n| format!("  s{n}: {{ folder: {{ path: in{n}, poll: 100ms }}, schema: ABC }}\n")).collect();
+    let sources: String = (0..4)
+        .map(|n| format!("  s{n}: {{ folder: {{ path: in{n}, poll: 100ms }}, schema: ABC }}\n"))
+        .collect();
     let engine = heptad_integration_tests::Engine::new(&format!("sources:\n{sources}")).await;
     engine.start(Service::Store);
     engine.start(Service::Store);
@@ -105,11 +123,16 @@ async fn replicas_grow_the_same_tables_side_by_side() {
     for round in 1..=5 {
         for source in 0..4 {
             let segment = format!("ZGR{}v", "|".repeat(round * 4 + source));
-            drop_into(&engine, &format!("in{source}"), &[Message::adt(&format!("{round}-{source}"), "P1").with(&segment)]);
+            drop_into(
+                &engine,
+                &format!("in{source}"),
+                &[Message::adt(&format!("{round}-{source}"), "P1").with(&segment)],
+            );
         }
         engine.wait_for_count("ABC_HL7Data where Loaded = 1", round * 4).await;
     }
-    let filled = "select count(*) from ABC_Segment_ZGR_A row, jsonb_each_text(to_jsonb(row)) where value = 'v'";
+    let filled =
+        "select count(*) from ABC_Segment_ZGR_A row, jsonb_each_text(to_jsonb(row)) where value = 'v'";
     assert_eq!(engine.sql(filled).await, ["20"]);
 }
 
@@ -130,7 +153,10 @@ async fn a_message_that_a_trigger_refuses_is_parked_and_the_rest_load() {
 
     assert_eq!(engine.sql("select count(*) from ABC_HL7Data where Loaded = 1").await, ["39"]);
     assert_eq!(engine.files("out").len(), 39);
-    assert_eq!(found(&engine, &["--state", "parked"], "reason").await, ["Postgres refused it: no such patient as UNKNOWN"]);
+    assert_eq!(
+        found(&engine, &["--state", "parked"], "reason").await,
+        ["Postgres refused it: no such patient as UNKNOWN"]
+    );
     assert!(problems(&engine).await.contains("1 message(s) were refused by Postgres"));
     assert!(!engine.logs().contains("UNKNOWN"));
 

@@ -15,7 +15,7 @@ async fn tables_holding(engine: &Engine, text: &str) -> Vec<String> {
 #[tokio::test]
 async fn keep_prunes_what_is_finished_and_nothing_undelivered_or_parked() {
     let refusing = Receiver::start().await;
-    refusing.script(|message| Reply::Frame(message.ack("AE")));
+    refusing.script(|_| Reply::Ack("AE"));
     let engine = running(&format!(
         "schemas: {{ ABC: {{ keep: 1s }} }}
 sources:
@@ -37,9 +37,12 @@ destinations:
     let spared = [Message::adt("WAITS", "P1"), Message::adt("PARKS", "P1")];
     let revised = [Message::oru("GONE-1", "P2").with("ZZZ|GONE")];
     drop_into(&engine, "in", &[&spared[..], &revised, &Message::series("GONE", 600)].concat());
-    heptad_integration_tests::eventually_eq("the files delivered", async || engine.files("out").len(), 604).await;
+    heptad_integration_tests::eventually_eq("the files delivered", 604, async || engine.files("out").len())
+        .await;
 
-    engine.wait_for_rows("select control_id from heptad_journal order by 1", &["ELSEWHERE", "PARKS", "WAITS"]).await;
+    engine
+        .wait_for_rows("select control_id from heptad_journal order by 1", &["ELSEWHERE", "PARKS", "WAITS"])
+        .await;
     assert_eq!(tables_holding(&engine, "GONE").await, [""; 0]);
     let left = "select (select count(*) from ABC_MessageManifest), (select count(*) from ABC_Segment_OBX_A),
                 (select count(*) from heptad_deliveries)";
@@ -48,11 +51,22 @@ destinations:
 
 #[tokio::test]
 async fn erasing_a_patient_leaves_no_trace_and_spares_everyone_else() {
-    let engine = running(&ONE_FEED.replace("link: out", "link: out, transform: [set: { path: MSH-5, value: X }]")).await;
+    let engine =
+        running(&ONE_FEED.replace("link: out", "link: out, transform: [set: { path: MSH-5, value: X }]"))
+            .await;
     let of_patient = |message: Message| message.replacing("TEST^", "FORGOTTEN^");
     let namesake = Message::adt("C4", "N77^^^ELSEWHERE^MR~N78");
     let reuses_control_id = Message::adt("C1", "P2");
-    feed(&engine, &[of_patient(Message::adt("C1", "N77")), reuses_control_id, of_patient(Message::oru("C2", "N77")), namesake]).await;
+    feed(
+        &engine,
+        &[
+            of_patient(Message::adt("C1", "N77")),
+            reuses_control_id,
+            of_patient(Message::oru("C2", "N77")),
+            namesake,
+        ],
+    )
+    .await;
     engine.write("in/bad.hl7", [&of_patient(Message::adt("C3", "N77")).0[..], b"NTE|1||\xff\r"].concat());
     engine.drained().await;
 

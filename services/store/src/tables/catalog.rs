@@ -173,6 +173,6 @@ mod tests {
         }
         assert_eq!(catalog.segments.len(), MAX_SEGMENT_NAMES);
         assert_eq!(catalog.place_segment("ZZZ".parse().unwrap()), Placement::NoRoom);
-        assert_eq!(catalog.place_segment("RXA".parse().unwrap()), Placement::Missing);
+        assert_eq!(catalog.place_segment("RXE".parse().unwrap()), Placement::Missing);
     }
 }

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use heptad_hl7::SegmentName;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, PgPool, Postgres, Transaction};
 
-use super::{Catalog, Column, Needs, Placement, Schema, standard};
+use super::{Catalog, Column, Needs, Placement, Schema, standard, views};
 use crate::Error;
 
 impl Schema {
@@ -108,6 +108,7 @@ impl Schema {
         }
         if !standard.is_empty() {
             standard.sort_unstable();
+            sql += &views::definition(self, catalog, segment, &standard);
         }
         connection.execute(AssertSqlSafe(sql)).await?;
         Ok(())

@@ -4,6 +4,7 @@ mod catalog;
 mod column;
 mod growth;
 mod standard;
+mod views;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -63,7 +63,7 @@ fn answered<T>(answer: Result<tonic::Response<T>, tonic::Status>) -> Result<T> {
 }
 
 fn local_time(micros: i64) -> String {
-    let time = heptad_proto::time::timestamp(micros).map(|time| time.to_zoned(TimeZone::system()));
+    let time = heptad_proto::time::timestamp(micros).map(|time| TimeZone::system().to_datetime(time));
     time.map(|time| time.strftime("%Y-%m-%d %H:%M:%S").to_string()).unwrap_or_default()
 }
 
