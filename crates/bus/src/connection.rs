@@ -83,6 +83,7 @@ impl Bus {
             servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();
         tokio::spawn(bus.clone().supervise(events, hosts.join(", ")));
         let _ = tokio::time::timeout(Duration::from_secs(1), bus.ready()).await;
+        tokio::spawn(bus.clone().measure_streams_for_metrics());
         Ok(bus)
     }
 

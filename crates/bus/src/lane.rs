@@ -18,6 +18,9 @@ enum Kind {
 }
 
 impl Lane {
+    /// The group of shared state in which the router keeps each lane's held links.
+    pub const HOLDS: &str = "holds";
+
     /// Shard `index`, from 0, of a source that has `count` lanes.
     pub fn new(source: &str, index: u32, count: u32) -> Self {
         let kind = if count > 1 { Kind::Shard { index, count } } else { Kind::Whole };

@@ -20,6 +20,7 @@ mod bucket;
 mod connection;
 mod consumer;
 mod error;
+mod gauges;
 mod lane;
 mod layout;
 mod membership;
@@ -32,6 +33,7 @@ mod settings;
 mod subject;
 mod tenure;
 mod trim;
+mod underway;
 
 pub use backlog::{Backlog, Usage};
 pub use bucket::{State, Versioned};

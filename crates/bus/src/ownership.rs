@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use heptad_runtime::{Backoff, Causes};
+use heptad_runtime::{Backoff, Causes, metrics};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -132,6 +132,7 @@ impl<U: Unit> Owner<'_, U> {
         }
         for (name, unit) in mine {
             if !self.held.contains_key(name) && membership.acquire(name).await? {
+                metrics::took_over(unit.kind());
                 let ended = membership.ended.child_token();
                 let part = self.bus.process().report().part(unit.kind(), unit);
                 let tenure = Tenure { ended: ended.clone(), deadline: membership.deadline.clone(), part };

@@ -1,10 +1,11 @@
 use std::error::Error as _;
+use std::time::Instant;
 
 use async_nats::HeaderMap;
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
 use heptad_runtime::trace::Trace;
-use heptad_runtime::{Backoff, Causes};
+use heptad_runtime::{Backoff, Causes, metrics};
 
 use crate::connection::Session;
 use crate::error::Doing;
@@ -61,7 +62,16 @@ impl Bus {
         while !items.is_empty() {
             let session = self.session()?;
             let (count, batch) = encode_front(items, self.entry_limit());
-            session.run(self.publish_entry(&session, T::STREAM, &subject.text, count, batch)).await?;
+            let began = Instant::now();
+            let sent =
+                session.run(self.publish_entry(&session, T::STREAM, &subject.text, count, batch)).await;
+            let failure = sent.as_ref().err().map(|error| match error {
+                Error::Full(_) => "full",
+                Error::Unavailable => "unavailable",
+                _ => "_OTHER",
+            });
+            metrics::published(T::STREAM.name(), count, began.elapsed(), failure);
+            sent?;
             *items = &items[count..];
         }
         Ok(())

@@ -1,6 +1,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::SystemTime;
 
+use heptad_runtime::metrics;
 use heptad_runtime::trace::Trace;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
@@ -31,7 +33,8 @@ pub struct Mark(u64);
 pub struct Reader<T> {
     fetched: mpsc::UnboundedReceiver<Fetched<T>>,
     failures: mpsc::Receiver<Error>,
-    unsettled: VecDeque<Spent>,
+    /// Each with the time of its publication.
+    unsettled: VecDeque<(Spent, SystemTime)>,
     settled: mpsc::UnboundedSender<Spent>,
     trimming: tokio::task::JoinHandle<()>,
     _fetching: AbortOnDropHandle<()>,
@@ -42,6 +45,7 @@ struct Fetched<T> {
     size: usize,
     trace: Trace,
     spent: Spent,
+    published: SystemTime,
     _room: OwnedSemaphorePermit,
 }
 
@@ -69,7 +73,7 @@ impl Bus {
     }
 }
 
-impl<T> Reader<T> {
+impl<T: Item> Reader<T> {
     /// Waits for one entry, and adds those that are already here, until they reach `max_bytes`.
     ///
     /// Cancelling it loses nothing.
@@ -85,17 +89,23 @@ impl<T> Reader<T> {
             items.append(&mut entry.items);
             traces.push(entry.trace);
             size += entry.size;
-            self.unsettled.push_back(entry.spent);
+            self.unsettled.push_back((entry.spent, entry.published));
             match (size < max_bytes).then(|| self.fetched.try_recv()) {
                 Some(Ok(following)) => entry = following,
-                _ => return Ok(Entries { items, mark, traces }),
+                _ => {
+                    metrics::consumed(T::STREAM.name(), items.len());
+                    return Ok(Entries { items, mark, traces });
+                }
             }
         }
     }
 
     /// Lets the broker forget everything up to `mark`, which it does shortly after.
     pub fn settle(&mut self, mark: Mark) {
-        while let Some(spent) = self.unsettled.pop_front_if(|spent| spent.sequence <= mark.0) {
+        while let Some((spent, published)) =
+            self.unsettled.pop_front_if(|(spent, _)| spent.sequence <= mark.0)
+        {
+            metrics::settled(T::STREAM.name(), published.elapsed().unwrap_or_default());
             // If trimming has failed, `next` says so.
             let _ = self.settled.send(spent);
         }
@@ -130,6 +140,7 @@ async fn fetch<T: Item>(consumer: &Consumer, give: &mpsc::UnboundedSender<Fetche
             size,
             trace: Trace::from_header(entry.header(Trace::HEADER)),
             spent: Spent { sequence: entry.sequence, object },
+            published: entry.published,
             _room: taken.expect("the semaphore is never closed"),
         };
         if give.send(fetched).is_err() {

@@ -7,6 +7,7 @@ mod causes;
 pub mod client;
 mod failpoint;
 pub mod fair;
+pub mod metrics;
 mod process;
 mod reload;
 mod report;

@@ -57,7 +57,7 @@ pub fn server(tls: &Tls) -> Result<ServerConfig, TlsError> {
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is the one provider of this build")]
-fn provider() -> Arc<CryptoProvider> {
+pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 

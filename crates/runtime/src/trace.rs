@@ -57,7 +57,8 @@ mod tests {
     #[test]
     fn a_span_carries_on_the_trace_that_reached_it() {
         let sent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-        let subscriber = tracing_subscriber::registry().with(crate::telemetry::spans());
+        let spans = opentelemetry_sdk::trace::SdkTracerProvider::builder().build();
+        let subscriber = tracing_subscriber::registry().with(crate::telemetry::span_layer(&spans));
         let onward = tracing::subscriber::with_default(subscriber, || {
             let span = tracing::info_span!("hop");
             Trace::continue_in(&span, [&Trace::from_header(None), &Trace::from_header(Some(sent))]);

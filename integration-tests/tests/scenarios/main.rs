@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "all of this is test code")]
 
 mod ingest;
+mod operations;
 mod router;
 mod scheduler;
 mod spine;

@@ -5,13 +5,14 @@
 use std::collections::{HashMap, VecDeque};
 
 use heptad_bus::{Bus, Lane, Subject};
+use heptad_proto::ReceiptId;
 use heptad_proto::v1::Receipt;
 use heptad_runtime::trace::Trace;
-use heptad_runtime::{Backoff, Causes, failpoint};
+use heptad_runtime::{Backoff, Causes, failpoint, metrics, telemetry};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::TaskTracker;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::Ingest;
 use crate::source::{Arrival, Source};
@@ -38,7 +39,7 @@ impl Ingest {
     /// before an earlier one, so a caller that gives up knows where its sender must start again.
     pub async fn accept(&self, source: &Source, arrivals: &[Arrival], accepted: &mut usize) {
         let _waiting = self.lanes.senders.token();
-        self.pauses.resumed(&source.name).await;
+        self.open_for(source).await;
         for run in arrivals.chunk_by(|one, next| one.lane == next.lane) {
             let receipts: Vec<Receipt> = run.iter().map(|arrival| arrival.receipt.clone()).collect();
             self.lanes.publish(source.lane(run[0].lane), receipts.clone()).await;
@@ -47,9 +48,16 @@ impl Ingest {
         }
     }
 
+    /// Waits while the source is paused, or its lanes are being changed.
+    pub async fn open_for(&self, source: &Source) {
+        self.pauses.resumed(&source.name).await;
+        self.divisions.in_force(source).await;
+    }
+
     pub fn record(&self, source: &Source, receipts: &[Receipt]) {
         self.activities.of(&source.name).record(receipts);
         self.bus.process().report().add_handled(receipts.len());
+        metrics::accepted(&source.name, receipts.len());
     }
 }
 
@@ -99,7 +107,7 @@ async fn publish_offers(bus: Bus, lane: Lane, mut queue: mpsc::UnboundedReceiver
         }
         let count = offers_in_batch(&offers);
         let receipts: Vec<Receipt> = offers.range(..count).flat_map(|offer| offer.receipts.clone()).collect();
-        let span = tracing::info_span!("accept", %lane, messages = receipts.len());
+        let span = accepting(lane.source(), receipts.iter());
         Trace::continue_in(&span, offers.range(..count).map(|offer| &offer.trace));
         match bus.publish(&subject, &receipts).instrument(span).await {
             Ok(()) => {
@@ -117,6 +125,16 @@ async fn publish_offers(bus: Bus, lane: Lane, mut queue: mpsc::UnboundedReceiver
             }
         }
     }
+}
+
+/// The span that starts a batch's trace. It names the receipts, so that one message can be looked up.
+pub fn accepting<'a>(source: &str, receipts: impl ExactSizeIterator<Item = &'a Receipt>) -> Span {
+    let messages = receipts.len();
+    let ids = telemetry::exports_spans().then(|| {
+        let ids = receipts.filter_map(|receipt| ReceiptId::try_from(&receipt.id).ok());
+        ids.map(|id| id.to_string()).collect::<Vec<_>>().join(" ")
+    });
+    tracing::info_span!("accept", source, messages, receipts = ids)
 }
 
 /// How many offers from the front fill a batch: at least one.

@@ -3,6 +3,7 @@
 //! A file leaves its folder, and a sender gets its answer, only once the broker has the messages on disk.
 
 mod activity;
+mod divisions;
 mod folder;
 mod grpc;
 mod lanes;
@@ -18,6 +19,7 @@ use heptad_runtime::{MAX_GRPC_BYTES, Process};
 use tonic::service::Routes;
 
 use crate::activity::Activities;
+use crate::divisions::Divisions;
 use crate::lanes::Lanes;
 use crate::pauses::Pauses;
 
@@ -34,6 +36,7 @@ struct Ingest {
     bus: Bus,
     lanes: Lanes,
     pauses: Pauses,
+    divisions: Divisions,
     activities: Activities,
 }
 
@@ -42,6 +45,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
     let ingest = Arc::new(Ingest {
         lanes: Lanes::new(&bus),
         pauses: Pauses::follow(&bus),
+        divisions: Divisions::new(&bus),
         activities: Activities::default(),
         bus,
     });

@@ -3,8 +3,6 @@
 use heptad_bus::{Bus, Error, Lane, Unit};
 use heptad_proto::v1::{Holds, Place};
 
-const GROUP: &str = "holds";
-
 pub(crate) struct LaneHolds {
     key: String,
     holds: Holds,
@@ -14,7 +12,7 @@ pub(crate) struct LaneHolds {
 impl LaneHolds {
     /// Writes the record back as it is, so that an earlier owner that wakes up can add no hold unseen.
     pub async fn take_over(bus: &Bus, lane: &Lane) -> Result<Self, Error> {
-        let key = format!("{GROUP}.{}", lane.key());
+        let key = format!("{}.{}", Lane::HOLDS, lane.key());
         let found = bus.state().get(&key).await?;
         let mut holds = Self { key, holds: found.value.unwrap_or_default(), revision: found.revision };
         holds.save(bus).await?;
@@ -49,11 +47,4 @@ impl LaneHolds {
         self.revision = bus.state().swap(&self.key, &self.holds, self.revision).await?;
         Ok(())
     }
-}
-
-/// The lanes that hold a link. They need an owner even when their source has gone.
-pub(crate) async fn lanes(bus: &Bus) -> Result<Vec<Lane>, Error> {
-    let records = bus.state().list::<Holds>(GROUP).await?;
-    let holding = records.iter().filter(|(_, holds)| !holds.fed_until.is_empty());
-    Ok(holding.filter_map(|(key, _)| Lane::from_key(key)).collect())
 }

@@ -88,6 +88,11 @@ impl Owner {
         };
         let outcomes: Vec<Outcome> = tokio::task::block_in_place(|| items.iter().map(route).collect());
         self.seat.charge(items.len());
+        let decisions = outcomes.iter().filter_map(|outcome| match &outcome.event {
+            Some(Event::Routed(routed)) => Some(routed),
+            _ => None,
+        });
+        heptad_runtime::metrics::routed(self.lane.source(), decisions);
 
         let Router { bus, budgets, .. } = &*self.router;
         for link in outbox.0.keys() {

@@ -48,7 +48,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
     });
     let lanes = || async {
         let mut lanes = bus.lanes(Stream::Stored).await?;
-        lanes.extend(holds::lanes(&bus).await?);
+        lanes.extend(bus.holding_lanes().await?);
         Ok(lanes.into_iter().collect())
     };
     let work = bus.share(lanes, move |lane, tenure| lane::route(router.clone(), lane, tenure));
@@ -76,5 +76,5 @@ async fn show_rules_version(process: &Process) {
 /// A hold is written before its batch is settled, so counting in this order misses neither.
 async fn backlog(bus: Bus) -> Option<u64> {
     let batches = bus.entries(Stream::Stored).await.ok()?;
-    Some(batches + holds::lanes(&bus).await.ok()?.len() as u64)
+    Some(batches + bus.holding_lanes().await.ok()?.len() as u64)
 }

@@ -1,5 +1,6 @@
 //! The operators' gRPC service. It reads and writes only shared state, so any replica will do.
 
+pub mod gauges;
 mod list;
 mod steer;
 

@@ -28,6 +28,7 @@ pub enum Error {
 
 pub async fn run(process: Process) -> Result<(), Error> {
     let bus = Bus::open(&process).await?;
+    tokio::spawn(api::gauges::measure(bus.clone()));
     let routes = Routes::new(SchedulerServiceServer::new(api::Api { bus: bus.clone() }));
     let work = ownership::work_on_links(bus.clone());
     let backlog = move || {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use heptad_config::{Address, Config};
-use heptad_runtime::{Process, Servers, Service, telemetry};
+use heptad_runtime::telemetry::{self, Telemetry};
+use heptad_runtime::{Process, Servers, Service};
 use heptad_servers::Kind;
 
 use crate::invocation::Invocation;
@@ -19,14 +20,20 @@ pub struct Arguments {
 
 pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: &Invocation) -> Result<()> {
     let config = invocation.config()?;
-    telemetry::init();
     let mut servers = Servers { nats_url: wait_for_url(&config, Kind::Nats).await?, ..Servers::default() };
     if service == Service::Store {
         servers.database_url = wait_for_url(&config, Kind::Postgres).await?;
     }
 
     let process = Process::new(service, config, servers, listen);
-    match service {
+    let telemetry = Telemetry::start(&process).await?;
+    let ended = serve(process).await;
+    telemetry.finish().await;
+    ended
+}
+
+async fn serve(process: Process) -> Result<()> {
+    match process.service() {
         Service::Ingest => Ok(heptad_ingest::run(process).await?),
         Service::Store => Ok(heptad_store::run(process).await?),
         Service::Router => Ok(heptad_router::run(process).await?),
@@ -37,6 +44,7 @@ pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: 
 /// A private server has no URL until `up` has started it once.
 async fn wait_for_url(config: &Config, kind: Kind) -> Result<String> {
     if urls::find(config, kind)?.is_none() {
+        let _logs = tracing::subscriber::set_default(telemetry::plain_logs());
         tracing::warn!(
             "waiting for {kind}: set {}, or start a private one with `heptad up`",
             urls::key(kind)

@@ -21,6 +21,7 @@ use super::look::{Left, Looker};
 use super::reader::{Finished, Reader};
 use super::{Attempt, Error, Folder};
 use crate::Ingest;
+use crate::lanes::accepting;
 use crate::source::{Arrival, Source};
 
 /// How often a waiting owner checks the folder's own time, which changes when a file arrives.
@@ -77,7 +78,7 @@ impl Worker<'_> {
         if self.ingest.pauses.is_paused(&self.source.name) {
             self.tenure.part().set_detail("paused");
         }
-        self.tenure.unless_ended(self.ingest.pauses.resumed(&self.source.name)).await.is_some()
+        self.tenure.unless_ended(self.ingest.open_for(self.source)).await.is_some()
     }
 
     /// Works through what is claimed and then through one look. Returns how long to wait for the next.
@@ -119,7 +120,7 @@ impl Worker<'_> {
                 }
                 let batch = block_in_place(|| reader.next_batch())?;
                 let span =
-                    tracing::info_span!("accept", source = %self.source, messages = batch.arrivals.len());
+                    accepting(&self.source.name, batch.arrivals.iter().map(|arrival| &arrival.receipt));
                 self.publish(batch.arrivals).instrument(span).await?;
                 failpoint("ingest.file_published");
                 block_in_place(|| {

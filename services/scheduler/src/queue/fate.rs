@@ -123,6 +123,7 @@ impl Queue {
     }
 
     fn report(&mut self, copy: &Queued, tried: Tried) {
+        heptad_runtime::metrics::tried(&tried, copy.accepted_at);
         let event = Some(Event::Tried(tried));
         self.unrecorded().outcomes.push(Outcome {
             receipt_id: copy.receipt_id.clone(),

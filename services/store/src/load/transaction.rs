@@ -110,6 +110,11 @@ impl<'a> Open<'a> {
         self.written.announce(&mut self.transaction, schema, store.has_after_load(schema)).await?;
         self.transaction.commit().await?;
         store.process.report().add_handled(new.len());
+        let verdicts = self
+            .entries
+            .iter()
+            .map(|entry| (&*entry.incoming.receipt.source, entry.judgement.verdict.as_str()));
+        heptad_runtime::metrics::stored(verdicts);
 
         self.recorded.extend(new);
         let to_route = |incoming: &Incoming| {

@@ -1,0 +1,4 @@
+//! Watching and scaling an engine.
+
+mod lanes;
+mod otlp;
