@@ -5,7 +5,7 @@ SCRIPTS = $(call files,'*.sh' .ci/run)
 PYTHON = $(call files,'*.py')
 VENV := $(TARGET)/python-linters
 
-.PHONY: help demo test lint dependencies
+.PHONY: help demo test bench lint dependencies
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -18,10 +18,14 @@ test: dependencies ## Run every test; scenarios start real servers, four at a ti
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
 
+bench: dependencies ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
+	cargo build --workspace --release --locked
+	cargo bench --workspace --features bench --bench speed --locked -- $(ARGS)
+
 lint: $(if $(PYTHON),$(VENV)/bin/mypy) ## Check formatting, and lint Rust, shell and Python
 	deploy/install.sh --linters
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 	shellcheck $(SCRIPTS)
 	$(if $(PYTHON),$(VENV)/bin/ruff check --no-cache $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/ruff format --no-cache --check --line-length 110 $(PYTHON))

@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn a_message_is_found_by_every_id_and_each_word_of_a_name() {
-        let text = "MSH|^~\\&\rPID|1|e2|A1^^^H~b2^^^K|\"\"|de la Test^Éva^^^Dr\rMRG|old9\r";
+        let text = "MSH|^~\\&|A\rPID|1|e2|A1^^^H~b2^^^K|\"\"|de la Test^Éva^^^Dr\rMRG|old9\r";
         let terms = of_message(&Message::parse(text).unwrap());
         assert!(["a1", "B2", "E2", "OLD9"].iter().all(|id| terms.contains(&of_patient_id(id))));
         assert!(of_name("éva, TEST").all(|term| terms.contains(&term)));

@@ -107,7 +107,7 @@ async fn junk_segment_names_run_out_and_standard_ones_still_load() {
     assert_eq!(engine.sql(names).await, ["701"]);
     let rows = "select MsgControl, Loaded, Warnings, SegmentCount from ABC_HL7Data order by DateLoaded";
     assert_eq!(engine.sql(rows).await, ["JUNK|1|1|804", "REAL|1|0|5"]);
-    assert_eq!(engine.sql("select give_code_identifier from ABC_RXE").await, ["DRUG"]);
+    assert_eq!(engine.sql("select give_code from ABC_RXE").await, ["DRUG"]);
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Which table each column of a schema is in, and where a new one would go.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use heptad_hl7::SegmentName;
 use sqlx::PgConnection;
@@ -29,7 +31,8 @@ pub(crate) enum Placement {
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Catalog {
-    segments: HashMap<SegmentName, SegmentTables>,
+    /// Shared, so that a copy of the catalog is cheap.
+    segments: HashMap<SegmentName, Arc<SegmentTables>>,
     tables: usize,
 }
 
@@ -57,6 +60,8 @@ impl Catalog {
              ORDER BY relname",
         )
         .bind(format!("^{}_segment_{names}_[a-z]$", schema.prefix).to_ascii_lowercase())
+        // Planned for this very pattern, it finds the names by their index.
+        .persistent(false)
         .fetch_all(connection)
         .await?;
 
@@ -64,7 +69,7 @@ impl Catalog {
         for (tail, columns) in tables {
             let Ok(name) = tail[..3].parse() else { continue };
             let table = tail.as_bytes()[4] - b'a';
-            let found = self.segments.entry(name).or_default();
+            let found = Arc::make_mut(self.segments.entry(name).or_default());
             // A table that a user dropped from the middle leaves a letter that is not used again.
             found.widths.resize(table.into(), TABLE_WIDTH);
             found.widths.push(columns.len().saturating_sub(2));
@@ -118,7 +123,8 @@ impl Catalog {
 
     /// Gives the segment its first table, which has no columns yet.
     pub(super) fn add_segment(&mut self, segment: SegmentName) {
-        self.segments.insert(segment, SegmentTables { widths: vec![0], ..SegmentTables::default() });
+        self.segments
+            .insert(segment, Arc::new(SegmentTables { widths: vec![0], ..SegmentTables::default() }));
         self.tables += 1;
     }
 
@@ -126,7 +132,7 @@ impl Catalog {
     pub(super) fn add_column(&mut self, segment: SegmentName, column: Column) -> Option<u8> {
         let tables = self.segments.get(&segment).filter(|tables| !tables.columns.contains_key(&column))?;
         let table = self.table_with_room(tables)?;
-        let tables = self.segments.get_mut(&segment)?;
+        let tables = Arc::make_mut(self.segments.get_mut(&segment)?);
         if table == tables.widths.len() {
             tables.widths.push(0);
             self.tables += 1;

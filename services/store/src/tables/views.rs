@@ -53,6 +53,8 @@ fn readable_name(segment: SegmentName, column: Column) -> Option<String> {
     name.pop_if(|word| word.eq_ignore_ascii_case(segment.as_str()));
     match (component, column.component) {
         _ if column == Column::RESULT_DATA => {}
+        // The code of a coded field is the field itself.
+        (Some("Identifier"), 1) => {}
         (Some(component), _) => {
             let added: Vec<String> =
                 words(component).into_iter().filter(|word| !name.contains(word)).collect();

@@ -1,0 +1,62 @@
+//! `make bench`: each figure as a ratio to a floor that is measured in the same round.
+//!
+//! Arguments: any of the parts `load`, `deliver`, `sockets`, `parse` and `million` (default: all but the
+//! last), and `--rounds N` and `--messages N`.
+
+#![allow(clippy::unwrap_used, reason = "a benchmark that fails has no result")]
+
+mod deliver;
+mod floors;
+mod load;
+mod parse;
+mod report;
+mod rig;
+mod sockets;
+mod workload;
+
+use clap::Parser;
+
+use crate::report::Report;
+use crate::workload::Workload;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Load,
+    Deliver,
+    Sockets,
+    Parse,
+    Million,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    #[arg(default_values = ["load", "deliver", "sockets", "parse"])]
+    parts: Vec<Part>,
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    #[arg(long, default_value_t = 100_000)]
+    messages: usize,
+    /// Passed by `cargo bench`.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[tokio::main]
+async fn main() {
+    let Arguments { parts, rounds, messages, .. } = Arguments::parse();
+    let workload = Workload::find();
+    let mut report = Report::default();
+    for round in 1..=rounds {
+        eprintln!("round {round} of {rounds}");
+        for part in &parts {
+            match part {
+                Part::Load => load::measure(&workload, messages, &mut report).await,
+                Part::Deliver => deliver::measure(&workload, messages, &mut report).await,
+                Part::Sockets => sockets::measure(&workload, messages / 20, &mut report).await,
+                Part::Parse => parse::measure(&workload, &mut report),
+                Part::Million => load::measure_tenfold(&workload, messages, &mut report).await,
+            }
+        }
+    }
+    println!("{report}");
+}

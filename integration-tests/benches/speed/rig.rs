@@ -1,0 +1,105 @@
+//! Real servers with fsync on, and an engine that uses them through their URLs.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use heptad_integration_tests::{Engine, Kind, Message, Service, Site};
+
+pub struct Rig {
+    pub servers: Engine,
+    pub site: Site,
+}
+
+/// What one process has used so far.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub cpu: Duration,
+    pub peak_megabytes: f64,
+    pub megabytes: f64,
+}
+
+impl Rig {
+    /// The tables exist afterwards, and are empty.
+    pub async fn new(yaml: &str) -> Self {
+        let servers = Engine::new("").await;
+        let urls =
+            format!("database_url: {}\nnats_url: {}\n", servers.url(Kind::Postgres), servers.url(Kind::Nats));
+        let rig = Self { site: Site::new(&(urls + yaml)), servers };
+        rig.drain().await;
+        rig
+    }
+
+    /// Into the folder `in`, dated a minute ago.
+    pub fn write_files(&self, messages: impl Iterator<Item = Message>, per_file: usize) {
+        let written = std::time::SystemTime::now() - Duration::from_secs(60);
+        let mut messages = messages.peekable();
+        std::fs::create_dir_all(self.site.path("in")).unwrap();
+        let mut number = 0;
+        while messages.peek().is_some() {
+            number += 1;
+            let mut file = std::fs::File::create(self.site.path(format!("in/{number:09}.hl7"))).unwrap();
+            file.write_all(
+                &messages.by_ref().take(per_file).flat_map(|message| message.0).collect::<Vec<u8>>(),
+            )
+            .unwrap();
+            file.set_modified(written).unwrap();
+        }
+        assert!(std::process::Command::new("sync").status().unwrap().success());
+    }
+
+    /// Runs `heptad up --drain`. Gives its seconds from start to exit, and what each service used.
+    pub async fn drain(&self) -> (f64, BTreeMap<Service, Usage>) {
+        self.servers.sql("checkpoint").await;
+        let began = Instant::now();
+        let mut up = self.site.command(&["up", "--drain"]);
+        let mut up =
+            up.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap();
+        let (parent, mut used) = (up.id().unwrap(), BTreeMap::new());
+        loop {
+            if let Ok(exit) = tokio::time::timeout(Duration::from_millis(100), up.wait()).await {
+                assert!(exit.unwrap().success());
+                return (began.elapsed().as_secs_f64(), used);
+            }
+            used.extend(services_under(parent).filter_map(|(service, pid)| Some((service, Usage::of(pid)?))));
+        }
+    }
+
+    pub async fn count(&self, rows: &str) -> usize {
+        self.servers.sql(&format!("select count(*) from {rows}")).await[0].parse().unwrap()
+    }
+}
+
+impl Usage {
+    pub fn of(pid: u32) -> Option<Self> {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let megabytes = |name| {
+            let line = status.lines().find_map(|line| line.strip_prefix(name))?;
+            Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1000.0)
+        };
+        // User and system time are fields 14 and 15, in hundredths of a second.
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let ticks: u64 =
+            stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).flat_map(str::parse::<u64>).sum();
+        Some(Self {
+            cpu: Duration::from_millis(ticks * 10),
+            peak_megabytes: megabytes("VmHWM:")?,
+            megabytes: megabytes("VmRSS:")?,
+        })
+    }
+}
+
+fn services_under(parent: u32) -> impl Iterator<Item = (Service, u32)> {
+    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let children: Vec<String> =
+        threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
+    let children: Vec<u32> =
+        children.iter().flat_map(|list| list.split_whitespace()).flat_map(str::parse).collect();
+    children.into_iter().filter_map(|pid| {
+        let arguments = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let service = Service::ALL
+            .into_iter()
+            .find(|service| arguments.split('\0').any(|word| word == service.name()))?;
+        Some((service, pid))
+    })
+}
