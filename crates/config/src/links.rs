@@ -122,6 +122,10 @@ impl Checker<'_> {
         }
     }
 
+    fn warn(&mut self, keys: &[&str], cause: String) {
+        self.findings.warn(&[&["links", self.link], keys].concat(), cause);
+    }
+
     fn connections(&mut self, transport: &str, count: u32) {
         let rule = format!("is from 1 to {MAX_CONNECTIONS}");
         self.require((1..=MAX_CONNECTIONS).contains(&count), &[transport, "connections"], &rule);
@@ -130,6 +134,12 @@ impl Checker<'_> {
     fn tls(&mut self, transport: &str, tls: &Tls) {
         let is_paired = tls.certificate.is_some() == tls.key.is_some();
         self.require(is_paired, &[transport, "tls"], "has both `certificate` and `key`, or neither");
+        // Only a warning, since the files may be on the scheduler's machine alone.
+        for (key, file) in [("ca", &tls.ca), ("certificate", &tls.certificate), ("key", &tls.key)] {
+            if let Some(file) = file.as_ref().filter(|file| !file.exists()) {
+                self.warn(&[transport, "tls", key], format!("there is no {}", file.display()));
+            }
+        }
     }
 
     fn time(&mut self, keys: &[&str], time: TimeSpan) {
@@ -150,6 +160,9 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         checker.require((1..=MAX_REPEATS).contains(&link.max_repeats), &["max_repeats"], "is from 1 to 16");
         checker.require(link.max_tries > 0, &["max_tries"], "is at least 1");
         checker.time(&["retry_max"], link.retry_max);
+        if let Some(hours) = &link.hours {
+            hours.check(&mut checker);
+        }
         for transport in link.transports() {
             match transport {
                 Transport::Mllp(mllp) => mllp.check(&mut checker),
@@ -159,3 +172,6 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -115,6 +115,10 @@ impl Dispatcher {
         self.failure.is_some() || self.tenure.is_over()
     }
 
+    fn is_free(&self, now: Instant) -> bool {
+        !self.idle.is_empty() && self.pace.allows(now, self.sending.len())
+    }
+
     async fn run(mut self) -> Result<(), Error> {
         let mut tend = interval(TEND_EVERY);
         tend.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -132,11 +136,11 @@ impl Dispatcher {
                 return self.close().await;
             }
 
-            let alarm = self.next_alarm(now);
+            let (alarm, is_free) = (self.next_alarm(now), self.is_free(now));
             tokio::select! {
                 Some((courier, parcel, verdict)) = self.sending.next() => self.conclude(courier, parcel, verdict),
                 written = self.recorder.written() => self.recorded(written?),
-                read = read_any(&mut self.queues, now), if !stopping => self.failure = read.err(),
+                read = read_any(&mut self.queues, now, is_free), if !stopping => self.failure = read.err(),
                 Ok(()) = self.replica.overrides.changed() => self.take_overrides(),
                 _ = tend.tick() => self.tend().await,
                 () = ring(alarm) => {}
@@ -150,7 +154,7 @@ impl Dispatcher {
     /// The link then waits for that. If it went on with other queues, the speed of the broker's disk would
     /// decide the shares.
     fn start_sends(&mut self, now: Instant) -> bool {
-        while !self.idle.is_empty() && self.pace.allows(now, self.sending.len()) {
+        while self.is_free(now) {
             let Some((name, round)) = self.whose_turn(now) else { break };
             let queue = self.queue(&name);
             let priority = queue.priority;
@@ -262,8 +266,8 @@ impl Dispatcher {
 }
 
 /// Reads for the first of the queues that want more and have it. Cancelling it loses nothing.
-async fn read_any(queues: &mut BTreeMap<String, Queue>, now: Instant) -> Result<(), Error> {
-    let hungry = queues.values_mut().filter(|queue| queue.wants_more(now));
+async fn read_any(queues: &mut BTreeMap<String, Queue>, now: Instant, is_free: bool) -> Result<(), Error> {
+    let hungry = queues.values_mut().filter(|queue| queue.wants_more(now, is_free));
     match hungry.map(Queue::read).collect::<FuturesUnordered<_>>().next().await {
         Some(read) => read,
         None => pending().await,

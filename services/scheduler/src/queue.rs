@@ -110,9 +110,11 @@ impl Queue {
         self.lineup.len() == 0
     }
 
-    pub fn wants_more(&self, now: Instant) -> bool {
+    /// It reads far ahead only to find work for a link that would otherwise stand idle.
+    pub fn wants_more(&self, now: Instant, link_is_free: bool) -> bool {
         let runs_low = self.lineup.len() < self.shape.most.max(LOW_COPIES);
-        let is_stalled = || self.may_send() && !self.lineup.has_ready(Round { now, with_yielding: false });
+        let is_stalled =
+            || link_is_free && self.may_send() && !self.lineup.has_ready(Round { now, with_yielding: false });
         self.lineup.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled())
     }
 
