@@ -23,6 +23,8 @@ struct Line<'a> {
     text: Cow<'a, str>,
     /// All up to the next segment: spaces, the line end, stray lines.
     after: &'a str,
+    /// Only for the segment that came last: how the message ended, which may be with no CR.
+    ending: Option<&'a str>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -43,14 +45,14 @@ pub enum EditError {
 
 impl<'a> Editor<'a> {
     pub(crate) fn new(message: &Message<'a>) -> Self {
-        let next_starts =
-            message.spans.iter().skip(1).map(|(_, span)| span.start).chain([message.text.len()]);
+        let next_starts = message.spans.iter().skip(1).map(|(_, span)| span.start).chain([message.end]);
         let lines =
             message.segments().zip(&message.spans).zip(next_starts).map(|((segment, (_, span)), next)| {
                 Line {
                     name: segment.name,
                     text: segment.text.into(),
                     after: &message.text[span.start + segment.text.len()..next],
+                    ending: (next == message.end).then(|| &message.text[next..]),
                 }
             });
         Self { syntax: message.syntax, lines: lines.collect() }
@@ -153,8 +155,10 @@ impl<'a> Editor<'a> {
         if raw.contains(['\r', '\x1C']) {
             return Err(EditError::Spills);
         }
-        self.lines
-            .insert(index.min(self.lines.len()), Line { name, text: raw.to_owned().into(), after: "\r" });
+        self.lines.insert(
+            index.min(self.lines.len()),
+            Line { name, text: raw.to_owned().into(), after: "\r", ending: None },
+        );
         Ok(())
     }
 
@@ -252,9 +256,8 @@ impl fmt::Display for Editor<'_> {
         for (position, line) in (1..).zip(&self.lines) {
             f.write_str(&line.text)?;
             f.write_str(line.after)?;
-            // The segment that was last may have had no line end.
-            if position < self.lines.len() && !line.after.contains(['\r', '\n']) {
-                f.write_str("\r")?;
+            if let Some(ending) = line.ending {
+                f.write_str(if position == self.lines.len() { ending } else { "\r" })?;
             }
         }
         Ok(())

@@ -16,6 +16,8 @@ pub struct Message<'a> {
     pub(crate) syntax: Syntax,
     /// Never empty: MSH comes first.
     pub(crate) spans: Vec<(SegmentName, Range<usize>)>,
+    /// Where the last line's content ends.
+    pub(crate) end: usize,
     stray_lines: usize,
 }
 
@@ -29,8 +31,9 @@ impl<'a> Message<'a> {
     pub fn parse_in(text: &'a str, charset: Charset) -> Result<Self, HeaderError> {
         let delimiters = Delimiters::declared_by(&text[..lines::first(text.as_bytes()).len()])?;
         let mut spans = Vec::with_capacity(16);
-        let mut stray_lines = 0;
+        let (mut end, mut stray_lines) = (0, 0);
         for line in lines::ranges(text.as_bytes()) {
+            end = line.end;
             let unindented = text[line.clone()].trim_start_matches([' ', '\t']);
             match segment::name_of(unindented, &delimiters) {
                 Some(name) => spans.push((name, line.end - unindented.len()..line.end)),
@@ -40,7 +43,7 @@ impl<'a> Message<'a> {
         if spans.first().is_none_or(|(name, _)| *name != SegmentName::MSH) {
             return Err(HeaderError::CutShort);
         }
-        Ok(Self { text, syntax: Syntax { delimiters, charset }, spans, stray_lines })
+        Ok(Self { text, syntax: Syntax { delimiters, charset }, spans, end, stray_lines })
     }
 
     /// The text that was parsed, unchanged.

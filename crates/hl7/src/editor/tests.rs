@@ -70,3 +70,14 @@ fn segments_are_added_dropped_and_reordered() {
     });
     assert_eq!(result.unwrap(), "EVN|A08\rPID|1\rPV1|1\r");
 }
+
+#[test]
+fn a_new_last_segment_gets_its_own_line_however_the_message_ended() {
+    for (body, ended) in [("PID|1", "PID|1\r"), ("PID|1 \n", "PID|1 \r"), ("PID|1\rstray", "PID|1\rstray\r")]
+    {
+        assert_eq!(
+            edited(body, |editor| editor.set(&path("ZPI-1"), "x")).unwrap(),
+            format!("{ended}ZPI|x\r")
+        );
+    }
+}
