@@ -30,9 +30,19 @@ pub struct RawMessage {
 /// What should have been a message, and why it is not.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unreadable {
-    /// All of it, except after [`ReadError::TooLarge`]: then only its start.
+    /// All of it, unless it is [partial](Self::partial).
     pub bytes: Vec<u8>,
     pub error: ReadError,
+}
+
+/// The last line of a message of which only the start was kept.
+const CUT_OFF: &[u8] = b"\r(the rest of this message is missing)\r";
+
+impl Unreadable {
+    /// Marks the bytes as cut off, so that they cannot pass for a whole message when they are submitted again.
+    pub fn partial(start: &[u8], error: ReadError) -> Self {
+        Self { bytes: [start, CUT_OFF].concat(), error }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +61,8 @@ pub enum ReadError {
     RunTogether(usize),
     #[error("the sender began another frame before it ended this one")]
     Abandoned,
+    #[error("only the start of this message was kept; its sender must send it again")]
+    Partial,
     #[error("one frame or call holds more than {0} messages; send them as a file, or in several")]
     TooManyMessages(usize),
 }
@@ -99,6 +111,9 @@ fn charset_of(bytes: &[u8], mark: Mark, options: &ReadOptions) -> Result<Charset
 }
 
 fn check(bytes: &[u8], charset: Charset) -> Result<(), ReadError> {
+    if bytes.ends_with(CUT_OFF) {
+        return Err(ReadError::Partial);
+    }
     if memchr::memchr_iter(b'\r', bytes).count() > RawMessage::MAX_SEGMENTS {
         return Err(ReadError::TooManySegments);
     }

@@ -204,7 +204,7 @@ impl Splitter {
         let region = std::mem::take(&mut self.region);
         let bytes = &self.buffer[self.start..self.scanned];
         if let Some(start) = region.oversize {
-            self.pieces.push_back(self.too_large(start));
+            self.pieces.push_back(self.too_large(&start));
         } else if region.separator.is_some() {
             self.pieces.push_back(self.read(lines::normalise(bytes)));
         } else {
@@ -223,13 +223,13 @@ impl Splitter {
 
     fn read(&self, bytes: Vec<u8>) -> Piece {
         if bytes.len() > self.options.max_bytes {
-            return self.too_large(bytes[..bytes.len().min(OVERSIZE_KEPT)].to_vec());
+            return self.too_large(&bytes[..bytes.len().min(OVERSIZE_KEPT)]);
         }
         RawMessage::read(bytes, self.mark, &self.options).map_or_else(Piece::Unreadable, Piece::Message)
     }
 
-    fn too_large(&self, start: Vec<u8>) -> Piece {
-        Piece::Unreadable(Unreadable { bytes: start, error: ReadError::TooLarge(self.options.max_bytes) })
+    fn too_large(&self, start: &[u8]) -> Piece {
+        Piece::Unreadable(Unreadable::partial(start, ReadError::TooLarge(self.options.max_bytes)))
     }
 }
 

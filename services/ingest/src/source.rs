@@ -47,7 +47,13 @@ impl Noted {
     }
 
     pub fn unreadable(bytes: &[u8], error: impl Into<ReadError>) -> Self {
-        Self { reading: Err(Unreadable { bytes: bytes.to_vec(), error: error.into() }), warnings: Vec::new() }
+        Unreadable { bytes: bytes.to_vec(), error: error.into() }.into()
+    }
+}
+
+impl From<Unreadable> for Noted {
+    fn from(unreadable: Unreadable) -> Self {
+        Self { reading: Err(unreadable), warnings: Vec::new() }
     }
 }
 

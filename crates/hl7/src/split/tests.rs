@@ -111,3 +111,11 @@ fn a_message_past_the_limit_is_refused_in_bounded_memory() {
     (0..1000).for_each(|_| splitter.push(&[b'x'; 1000]));
     assert!(splitter.buffer.capacity() < 20_000);
 }
+
+#[test]
+fn the_start_of_a_refused_message_never_passes_for_a_whole_one() {
+    let file = format!("{A}OBX|{}\r", "x".repeat(9000));
+    let found = split(file.as_bytes(), ReadOptions { max_bytes: 100, ..ReadOptions::default() });
+    let [Piece::Unreadable(kept)] = &found[..] else { panic!("{found:?}") };
+    assert_eq!(pieces(&kept.bytes), [format!("unreadable: {}", ReadError::Partial)]);
+}

@@ -2,7 +2,7 @@
 
 use heptad_config::sources::AckMode;
 use heptad_hl7::ack::{Code, Fault, Request, Verdict};
-use heptad_hl7::{ReadError, Timestamp};
+use heptad_hl7::{ReadError, Timestamp, Unreadable};
 use heptad_proto::ReceiptId;
 
 use crate::source::{Arrival, Noted, Source};
@@ -30,7 +30,7 @@ impl Exchange {
             arrivals.push(source.arrival(
                 ReceiptId::fresh(),
                 origin,
-                Noted::unreadable(abandoned, ReadError::Abandoned),
+                Unreadable::partial(abandoned, ReadError::Abandoned).into(),
             ));
         }
         let messages = source.read(frame, source.settings.read_options());
@@ -44,7 +44,7 @@ impl Exchange {
 
     pub fn too_large(source: &Source, origin: &str, start: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
         let error = ReadError::TooLarge(source.settings.read_options().max_bytes);
-        Self::new(source, origin, vec![Noted::unreadable(start, error)], arrivals)
+        Self::new(source, origin, vec![Unreadable::partial(start, error).into()], arrivals)
     }
 
     fn new(source: &Source, origin: &str, messages: Vec<Noted>, arrivals: &mut Vec<Arrival>) -> Self {
