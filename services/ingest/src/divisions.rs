@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use heptad_bus::{Bus, Error, Versioned, name};
 use heptad_proto::v1::Division;
+use heptad_runtime::Causes;
 use parking_lot::Mutex;
 
 use crate::source::Source;
@@ -57,15 +58,17 @@ impl Divisions {
         }
         let mut part = None;
         while known.confirmed_at.is_none_or(|at| at.elapsed() > TRUSTED_FOR) {
-            match self.advance(&source.name, &mut known).await {
+            let obstacle = match self.advance(&source.name, &mut known).await {
                 Ok(None) | Err(Error::Conflict(_)) => continue,
-                Ok(Some(obstacle)) => {
-                    let report = self.bus.process().report();
-                    part.get_or_insert_with(|| report.part("lanes", source)).set_problem(obstacle);
-                }
+                Ok(obstacle) => obstacle,
                 // While NATS is away the last known division stands, and the publish says what is wrong.
                 Err(Error::Unavailable) if known.confirmed_at.is_some() => return,
-                Err(_) => {}
+                Err(Error::Unavailable) => None,
+                Err(error) => Some(format!("accepting nothing: {}", Causes(&error))),
+            };
+            if let Some(obstacle) = obstacle {
+                let report = self.bus.process().report();
+                part.get_or_insert_with(|| report.part("lanes", source)).set_problem(obstacle);
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
