@@ -7,6 +7,7 @@ use heptad_config::Config;
 use heptad_hl7::{Charset, Message};
 use heptad_proto::v1::{Queued, Routed, RoutedCopy, Stored};
 use heptad_rules::{Decision, Destination, Original, Output, Prepared};
+use prost::Message as _;
 
 /// Copies are numbered in the order of the destinations in the file, and then of their parts.
 pub(crate) fn decide(config: &Config, stored: &Stored) -> Routed {
@@ -70,6 +71,11 @@ fn copies(destination: &Destination, original: Original) -> Vec<RoutedCopy> {
 pub(crate) struct Outbox(pub BTreeMap<String, BTreeMap<String, Vec<Queued>>>);
 
 impl Outbox {
+    pub fn bytes_for(&self, link: &str) -> u64 {
+        let copies = self.0.get(link).into_iter().flat_map(BTreeMap::values).flatten();
+        copies.map(|copy| copy.encoded_len() as u64).sum()
+    }
+
     /// Adds the copies that are not parked.
     pub fn add(&mut self, lane: &str, stored: &Stored, routed: &Routed) {
         for copy in routed.copies.iter().filter(|copy| copy.failure.is_none()) {

@@ -96,7 +96,7 @@ impl Owner {
 
         let Router { bus, budgets, .. } = &*self.router;
         for link in outbox.0.keys() {
-            if !self.holds.has(link) && !budgets.has_room(bus, link, budget(&config)).await? {
+            if !self.holds.has(link) && !budgets.has_room(bus, link, outbox.bytes_for(link)).await? {
                 tracing::info!(
                     "link {link} is past its budget; what {} has for it waits in the tables",
                     self.lane
@@ -123,8 +123,8 @@ impl Owner {
 
     async fn queue(&mut self, outbox: Outbox) -> Result<(), Error> {
         let mut batches = Vec::new();
+        outbox.0.keys().for_each(|link| self.router.budgets.charge(link, outbox.bytes_for(link)));
         for (link, queues) in outbox.0 {
-            self.router.budgets.charge(&link, queues.values().flatten().map(|copy| copy.body.len()).sum());
             batches.extend(queues.into_iter().map(|(queue, copies)| (Subject::queue(&link, &queue), copies)));
         }
         self.publish(&batches).await

@@ -29,6 +29,8 @@ pub enum Command {
     Test(routing::test::Arguments),
     /// Print the JSON Schema of the configuration, for editors
     JsonSchema,
+    /// Route stored messages again, under the present rules
+    Replay(routing::replay::Arguments),
     /// Run every service, with a private Postgres and NATS unless their URLs are set
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong
@@ -63,6 +65,7 @@ impl Command {
             Self::Check => check::run(invocation),
             Self::Route(arguments) => routing::route::run(arguments, invocation),
             Self::Test(arguments) => routing::test::run(arguments, invocation),
+            Self::Replay(arguments) => routing::replay::run(arguments, invocation).await,
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,

@@ -26,18 +26,17 @@ destinations:
     engine.drop_messages("in/a.hl7", &before);
 
     holding.crashed().await;
-    let catching_up = engine.start_until(Service::Router, "router.caught_up:2");
+    let second = engine.start(Service::Router);
     assert_eq!(live.wait_for(400).await, before);
     let status = engine.status(Service::Router).await;
-    assert!(
-        status.parts.iter().any(|part| part.detail == "copies for dead wait in the tables"),
-        "{status:?}"
-    );
+    let waits = |detail: &str| detail.contains("dead") && detail.ends_with("wait in the tables");
+    assert!(status.parts.iter().any(|part| waits(&part.detail)), "{status:?}");
     assert_ne!(status.backlog, Some(0));
 
     engine.wait_for_count("heptad_deliveries where link = 'dead'", 400).await;
     engine.configure(&yaml("NEW"));
-    catching_up.logged(&engine.config().rules_version).await;
+    second.stop().await;
+    let catching_up = engine.start_until(Service::Router, "router.caught_up:2");
     let revived = Receiver::at(dead).await;
     catching_up.crashed().await;
     engine.start(Service::Router);

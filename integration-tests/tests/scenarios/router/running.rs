@@ -105,3 +105,40 @@ destinations: {{ all: {{ link: emr, transform: {{ map: {{ path: MSH-5, to: {fiel
         assert_eq!(journey(&engine, &number.to_string()).await.rules_version, version);
     }
 }
+
+#[tokio::test]
+async fn replay_routes_chosen_messages_again_in_order_and_a_dry_run_sends_nothing() {
+    let (old, new) = (Receiver::start().await, Receiver::start().await);
+    let yaml = format!(
+        "sources: {{ lab: {{ folder: {{ path: in, poll: 50ms }} }} }}
+links: {{ old: {{ mllp: {{ address: {} }} }}, new: {{ mllp: {{ address: {} }} }} }}
+destinations:
+  old: {{ link: old }}",
+        old.address(),
+        new.address()
+    );
+    let engine = Engine::new(&yaml).await;
+    engine.start_all();
+    let sent = Message::series("A", 6);
+    engine.drop_messages("in/a.hl7", &[&sent[..], &sent[1..2], &[Message(b"MSH|^~\\&|\xFF|\r".to_vec())]].concat());
+    old.wait_for(7).await;
+    engine.drained().await;
+
+    engine.configure(&format!("{yaml}\n  results: {{ link: new, match: {{ MSH-9.1: ORU }} }}"));
+    assert!(engine.refused(&["replay"]).await.contains("--all"));
+    assert!(engine.refused(&["replay", "--patient", " "]).await.contains("--all"));
+    assert!(engine.refused(&["replay", "--all", "--to", "result"]).await.contains("did you mean `results`"));
+    let plan = engine.run(&["replay", "--all", "--to", "results", "--dry-run"]).await;
+    for line in ["A-1 does not match results", "A-2 goes to results", "it was rejected", "would replay 3 of 7"] {
+        assert!(plan.contains(line), "no {line:?} in {plan}");
+    }
+
+    assert_eq!(engine.json(&["replay", "--source", "lab", "--to", "results"]).await["replayed"], 3);
+    engine.run(&["replay", "--control-id", "A-4"]).await;
+    new.wait_for(4).await;
+    old.wait_for(8).await;
+    engine.drained().await;
+    assert_eq!(control_ids(&new.received()), ["A-2", "A-4", "A-6", "A-4"]);
+    assert_eq!(old.received()[7..], sent[3..4]);
+    assert_eq!(engine.sql("select count(*) from hl7_hl7data").await, ["6"]);
+}

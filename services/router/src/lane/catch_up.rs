@@ -19,8 +19,7 @@ impl Owner {
     pub(super) async fn catch_up(&mut self) -> Result<Duration, Error> {
         let mut wait = LOOK_AGAIN;
         for (link, fed_until) in self.holds.all() {
-            let config = self.router.process.config();
-            if !self.router.budgets.has_room(&self.router.bus, &link, budget(&config)).await? {
+            if !self.router.budgets.has_room(&self.router.bus, &link, self.portion()).await? {
                 continue;
             }
             self.seat.leave();
@@ -53,23 +52,30 @@ impl Owner {
         }
         self.take_turn().await;
         let (config, lane) = (self.router.process.config(), self.lane.key());
-        let (mut outbox, mut fed_until, mut bytes) = (Outbox::default(), Place::default(), 0);
+        let (mut outbox, mut fed_until, mut fed, mut bytes) = (Outbox::default(), Place::default(), 0, 0);
+        let portion = self.portion();
         tokio::task::block_in_place(|| {
-            for stored in &page {
+            for mut stored in page {
                 // The rules may have changed since. Only a decision that is not recorded yet is made again.
-                outbox.add(&lane, stored, &stored.routed.clone().unwrap_or_else(|| decide(&config, stored)));
-                fed_until = stored.place.unwrap_or(fed_until);
-                bytes += stored.body.len() as u64;
-                if bytes > budget(&config) / 2 {
+                let mut routed = stored.routed.take().unwrap_or_else(|| decide(&config, &stored));
+                routed.copies.retain(|copy| copy.link == link);
+                bytes += routed.copies.iter().map(|copy| copy.body.as_ref().unwrap_or(&stored.body).len() as u64).sum::<u64>();
+                if bytes > portion && fed > 0 {
                     break;
                 }
+                outbox.add(&lane, &stored, &routed);
+                (fed_until, fed) = (stored.place.unwrap_or(fed_until), fed + 1);
             }
         });
-        self.seat.charge(page.len());
-        outbox.0.retain(|held, _| held == link);
+        self.seat.charge(fed);
         self.queue(outbox).await?;
         failpoint("router.caught_up");
         self.holds.hold(&self.router.bus, link, fed_until).await
+    }
+
+    /// The most that one turn gives a held link, unless a single message is larger.
+    fn portion(&self) -> u64 {
+        budget(&self.router.process.config()) / 2
     }
 
     async fn read_page(&self, after: Place) -> Result<Vec<Stored>, ClientError> {
