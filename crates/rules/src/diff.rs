@@ -1,8 +1,11 @@
 //! The difference between two messages, field by field.
 
+use std::hash::Hash;
+use std::time::{Duration, Instant};
+
 use heptad_hl7::{Message, Segment};
 use serde::Serialize;
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
 use crate::outline::Outline;
 
@@ -24,11 +27,10 @@ pub fn diff(before: &Message, after: &Message) -> Vec<Change> {
     let [old, new] = [&before, &after].map(|side| side.segments.iter().map(content).collect::<Vec<_>>());
 
     let mut changes = Vec::new();
-    for (_, olds, news) in capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(DiffOp::as_tag_tuple)
-    {
+    for (_, olds, news) in line_up(&old, &new).iter().map(DiffOp::as_tag_tuple) {
         let old_names: Vec<_> = olds.clone().map(|index| before.name(index)).collect();
         let new_names: Vec<_> = news.clone().map(|index| after.name(index)).collect();
-        for op in capture_diff_slices(Algorithm::Myers, &old_names, &new_names) {
+        for op in line_up(&old_names, &new_names) {
             let old_indexes = op.old_range().map(|index| olds.start + index);
             let new_indexes = op.new_range().map(|index| news.start + index);
             if matches!(op, DiffOp::Equal { .. }) {
@@ -47,6 +49,11 @@ pub fn diff(before: &Message, after: &Message) -> Vec<Change> {
         }
     }
     changes
+}
+
+/// The shortest difference takes quadratic time to find. After a while, a longer one will do.
+fn line_up<T: Ord + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + Duration::from_secs(1)))
 }
 
 fn changed_fields(old: Segment, after: &Outline, index: usize, changes: &mut Vec<Change>) {

@@ -18,17 +18,23 @@ pub(crate) struct Focus {
 pub(crate) struct View<'v> {
     pub outline: &'v Outline<'v>,
     /// Holds newer values than the outline, at the same indexes.
-    pub editor: Option<&'v Editor<'v>>,
+    editor: Option<&'v Editor<'v>>,
     pub focus: Option<Focus>,
+    /// The repetition in focus, if it is at hand. Finding each one anew would take quadratic time.
+    repetition: Option<Part<'v>>,
 }
 
 impl<'v> View<'v> {
     pub fn new(outline: &'v Outline<'v>) -> Self {
-        Self { outline, editor: None, focus: None }
+        Self { outline, editor: None, focus: None, repetition: None }
+    }
+
+    pub fn edited(outline: &'v Outline<'v>, editor: &'v Editor<'v>, focus: Option<Focus>) -> Self {
+        Self { outline, editor: Some(editor), focus, repetition: None }
     }
 
     pub fn on(self, focus: Focus) -> Self {
-        Self { focus: Some(focus), ..self }
+        Self { focus: Some(focus), repetition: None, ..self }
     }
 
     pub fn segment(self, index: usize) -> Segment<'v> {
@@ -50,10 +56,12 @@ impl<'v> View<'v> {
         })
     }
 
-    /// A focus on each repetition of a field. An empty field has one.
-    pub fn each_repetition(self, segment: usize, field: usize) -> impl Iterator<Item = Focus> {
-        let count = self.segment(segment).field(field).parts().count();
-        (1..=count).map(move |number| Focus { segment, repetition: Some((field, number)) })
+    /// A view on each repetition of a field. An empty field has one.
+    pub fn each_repetition(self, segment: usize, field: usize) -> impl Iterator<Item = Self> {
+        (1..).zip(self.segment(segment).field(field).parts()).map(move |(number, part)| {
+            let focus = Focus { segment, repetition: Some((field, number)) };
+            Self { focus: Some(focus), repetition: Some(part), ..self }
+        })
     }
 
     /// `path` with the repetition in focus, if that is of the same field in the segment at `index`.
@@ -76,8 +84,15 @@ impl<'v> View<'v> {
     /// The value in each occurrence and repetition that `path` can mean. An absent segment gives one blank.
     pub fn values(self, path: &Path) -> impl Iterator<Item = Cow<'v, str>> {
         let occurrences = self.occurrences(path.segment, path.occurrence);
-        let parts =
-            occurrences.iter().flat_map(move |&index| self.segment(index).parts(&self.narrow(index, path)));
+        let parts = occurrences.iter().flat_map(move |&index| {
+            let narrowed = self.narrow(index, path);
+            let within =
+                |part: Part<'v>| part.part(path.component.unwrap_or(1)).part(path.subcomponent.unwrap_or(1));
+            let at_hand = self.repetition.filter(|_| narrowed != *path).map(within);
+            at_hand
+                .into_iter()
+                .chain(at_hand.is_none().then(|| self.segment(index).parts(&narrowed)).into_iter().flatten())
+        });
         parts.map(|part| part.value()).chain(occurrences.is_empty().then(Cow::default))
     }
 }

@@ -46,9 +46,17 @@ impl Fault {
         let byte = |index| text.char_indices().nth(index).map_or(text.trim_end().len(), |(byte, _)| byte);
         let start = byte(start);
         let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let mut cause = self.cause;
+        // The parser may notice only a line later.
+        if severity == Severity::Error
+            && text[..line_end].rsplit('\n').take(2).any(|line| line.contains('\u{A0}'))
+        {
+            cause +=
+                "; there is a no-break space here, as in text from a web page, which YAML takes for a letter";
+        }
         Problem {
             line: text[..start].matches('\n').count() + 1,
-            cause: self.cause,
+            cause,
             severity,
             file: Arc::clone(file),
             span: (start..byte(end).clamp(start, line_end)).into(),

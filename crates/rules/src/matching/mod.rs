@@ -147,7 +147,7 @@ impl Same {
             focus.zip(field).filter(|(focus, field)| focus.repetition.is_none_or(|(held, _)| held != *field));
         let each =
             open.into_iter().flat_map(move |(focus, field)| view.each_repetition(focus.segment, field));
-        each.map(move |focus| view.on(focus)).chain(open.is_none().then_some(view))
+        each.chain(open.is_none().then_some(view))
     }
 }
 

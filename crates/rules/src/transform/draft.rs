@@ -27,7 +27,7 @@ impl<'m> Draft<'m> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View { outline: self.outline, editor: Some(&self.editor), focus: self.focus }
+        View::edited(self.outline, &self.editor, self.focus)
     }
 
     /// Replaces the whole of `path` with HL7 text. A segment that the message lacks is added at its end.

@@ -34,6 +34,8 @@ pub(crate) enum Cause {
     NotInGroup(SegmentName),
     #[error("the repetitions of {0} cannot be dropped while `for_each` goes over them")]
     OwnLoop(Path),
+    #[error("{path} has more than {limit} repetitions, which is too many for `for_each`")]
+    TooManyRepetitions { path: Path, limit: usize },
     #[error("{place} holds a character that {charset} lacks")]
     Lacks { place: String, charset: String },
     #[error("the message has a line that is no segment, and cannot be rewritten without losing it")]

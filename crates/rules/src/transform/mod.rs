@@ -29,6 +29,9 @@ use crate::view::{Focus, View};
 /// Segments that come several to a message so often that a step on only the first is probably a slip.
 const OFTEN_REPEATED: [&str; 7] = ["OBX", "NTE", "NK1", "IN1", "DG1", "AL1", "FT1"];
 
+/// Each change to a repetition rewrites its segment, so the time grows with the square of their number.
+const MAX_REPETITIONS: usize = 5_000;
+
 /// Steps, which run in order.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -145,7 +148,8 @@ impl Step {
 
     fn edit(&self, draft: &mut Draft) -> Result<(), Failure> {
         let outer = draft.focus;
-        for focus in self.for_each.map_or(vec![outer], |each| each.foci(draft.view())) {
+        let foci = self.for_each.map_or(Ok(vec![outer]), |each| each.foci(draft.view()));
+        for focus in foci.map_err(|cause| self.failure(cause))? {
             draft.focus = focus;
             match &self.action {
                 _ if !self.when.holds(draft.view()) => {}
@@ -177,16 +181,24 @@ fn check_target(target: &Path, compiler: &mut Compiler, in_loop: bool) {
 }
 
 impl Loop {
-    fn foci(self, view: View) -> Vec<Option<Focus>> {
-        match self {
-            Self::Segments(path) => view.each_segment(path.name, path.occurrence).map(Some).collect(),
-            Self::Repetitions(path) => view
-                .each_segment(path.segment, path.occurrence)
-                .filter(|focus| !view.segment(focus.segment).field(path.field).is_empty())
-                .flat_map(|focus| view.each_repetition(focus.segment, path.field))
-                .map(Some)
-                .collect(),
+    fn foci(self, view: View) -> Result<Vec<Option<Focus>>, Cause> {
+        let path = match self {
+            Self::Segments(path) => {
+                return Ok(view.each_segment(path.name, path.occurrence).map(Some).collect());
+            }
+            Self::Repetitions(path) => path,
+        };
+        let mut foci = Vec::new();
+        for Focus { segment, .. } in view.each_segment(path.segment, path.occurrence) {
+            let field = view.segment(segment).field(path.field);
+            if field.parts().nth(MAX_REPETITIONS).is_some() {
+                return Err(Cause::TooManyRepetitions { path, limit: MAX_REPETITIONS });
+            }
+            if !field.is_empty() {
+                foci.extend(view.each_repetition(segment, path.field).map(|view| view.focus));
+            }
         }
+        Ok(foci)
     }
 }
 

@@ -40,7 +40,7 @@ impl Field {
         }
         let repetitions =
             view.segment(index).field(path.field).parts().zip(view.each_repetition(index, path.field));
-        let kept = (1..).zip(repetitions).filter(|(number, (_, focus))| keep(*number, view.on(*focus)));
+        let kept = (1..).zip(repetitions).filter(|(number, (_, view))| keep(*number, *view));
         let kept: Vec<_> = kept.map(|(_, (repetition, _))| repetition.raw()).collect();
         let raw = kept.join(&String::from_iter(draft.syntax.delimiters.repetition));
         Ok(draft.editor.set_raw_at(index, &path, &raw)?)

@@ -120,7 +120,10 @@ destinations:
     let engine = Engine::new(&yaml).await;
     engine.start_all();
     let sent = Message::series("A", 6);
-    engine.drop_messages("in/a.hl7", &[&sent[..], &sent[1..2], &[Message(b"MSH|^~\\&|\xFF|\r".to_vec())]].concat());
+    engine.drop_messages(
+        "in/a.hl7",
+        &[&sent[..], &sent[1..2], &[Message(b"MSH|^~\\&|\xFF|\r".to_vec())]].concat(),
+    );
     old.wait_for(7).await;
     engine.drained().await;
 
@@ -129,7 +132,9 @@ destinations:
     assert!(engine.refused(&["replay", "--patient", " "]).await.contains("--all"));
     assert!(engine.refused(&["replay", "--all", "--to", "result"]).await.contains("did you mean `results`"));
     let plan = engine.run(&["replay", "--all", "--to", "results", "--dry-run"]).await;
-    for line in ["A-1 does not match results", "A-2 goes to results", "it was rejected", "would replay 3 of 7"] {
+    for line in
+        ["A-1 does not match results", "A-2 goes to results", "it was rejected", "would replay 3 of 7"]
+    {
         assert!(plan.contains(line), "no {line:?} in {plan}");
     }
 

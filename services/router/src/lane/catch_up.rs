@@ -59,7 +59,11 @@ impl Owner {
                 // The rules may have changed since. Only a decision that is not recorded yet is made again.
                 let mut routed = stored.routed.take().unwrap_or_else(|| decide(&config, &stored));
                 routed.copies.retain(|copy| copy.link == link);
-                bytes += routed.copies.iter().map(|copy| copy.body.as_ref().unwrap_or(&stored.body).len() as u64).sum::<u64>();
+                bytes += routed
+                    .copies
+                    .iter()
+                    .map(|copy| copy.body.as_ref().unwrap_or(&stored.body).len() as u64)
+                    .sum::<u64>();
                 if bytes > portion && fed > 0 {
                     break;
                 }

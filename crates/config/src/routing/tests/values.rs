@@ -108,3 +108,11 @@ fn repetitions_are_added_filtered_and_cut_to_the_first() {
     assert_turns(filter, "PID|1^SS~2^MR~3^MR|x", "PID|2^MR~3^MR|x");
     assert_turns(&format!("{filter}, keep_first_repetition: PID-1"), "PID|1^SS~2^MR~3^MR", "PID|2^MR");
 }
+
+#[test]
+fn a_flood_of_repetitions_is_matched_and_filtered_but_not_looped_over() {
+    let flood = format!("PID|{}1^MR", "~".repeat(100_000));
+    assert!(holds("same: { PID-1.1: 1, PID-1.2: MR }", &flood));
+    assert_turns("filter_repetitions: { path: PID-1, keep: { PID-1.2: MR } }", &flood, "PID|1^MR");
+    assert!(transform("{ for_each: PID-1, clear: PID-1.1 }", &flood).unwrap_err().contains("more than 5000"));
+}

@@ -72,7 +72,8 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let mut report = Report { dry_run, ..Report::default() };
     let replayed = replay(&config, filter, to, &mut report, invocation.json).await;
     if !dry_run && report.replayed > 0 {
-        replayed.with_context(|| format!("stopped after replaying {}", counted(report.replayed, "message")))?;
+        replayed
+            .with_context(|| format!("stopped after replaying {}", counted(report.replayed, "message")))?;
     } else {
         replayed?;
     }
@@ -94,8 +95,14 @@ fn is_blank(filter: &Filter) -> bool {
 async fn await_same_rules(config: &Config) -> Result<()> {
     let deadline = Instant::now() + RELOAD_WITHIN;
     loop {
-        let parts = client::statuses(config, Service::Router).await.into_iter().flatten().flat_map(|status| status.parts);
-        let Some(other) = parts.filter(|part| part.kind == "rules").find(|part| part.detail != config.rules_version) else {
+        let parts = client::statuses(config, Service::Router)
+            .await
+            .into_iter()
+            .flatten()
+            .flat_map(|status| status.parts);
+        let Some(other) =
+            parts.filter(|part| part.kind == "rules").find(|part| part.detail != config.rules_version)
+        else {
             return Ok(());
         };
         ensure!(
@@ -109,15 +116,26 @@ async fn await_same_rules(config: &Config) -> Result<()> {
     }
 }
 
-async fn replay(config: &Config, mut filter: Filter, to: Option<String>, report: &mut Report, json: bool) -> Result<()> {
+async fn replay(
+    config: &Config,
+    mut filter: Filter,
+    to: Option<String>,
+    report: &mut Report,
+    json: bool,
+) -> Result<()> {
     let refusal = |status: tonic::Status| anyhow!("the store answered: {}", status.message());
     let mut store = client::store(config).await?;
     // What arrives from now on is routed anyway.
     let now = heptad_proto::time::now();
     filter.until_at = if filter.until_at == 0 { now } else { filter.until_at.min(now) };
     filter.originals_only = true;
-    let mut search =
-        SearchRequest { filter: Some(filter), limit: PAGE, page: String::new(), oldest_first: true, with_bodies: true };
+    let mut search = SearchRequest {
+        filter: Some(filter),
+        limit: PAGE,
+        page: String::new(),
+        oldest_first: true,
+        with_bodies: true,
+    };
     let only = to.clone().map(|destination| Only { destination, part: None });
     let mut seen = HashSet::new();
     loop {
@@ -168,7 +186,13 @@ impl Plan {
             Err(error) => (Vec::new(), format!("is left out: {error}")),
         };
         let ReceiptSummary { receipt_id, r#type: kind, control_id, .. } = receipt;
-        Self { receipt_id: receipt_id.clone(), kind: kind.clone(), control_id: control_id.clone(), destinations, summary }
+        Self {
+            receipt_id: receipt_id.clone(),
+            kind: kind.clone(),
+            control_id: control_id.clone(),
+            destinations,
+            summary,
+        }
     }
 
     fn line(&self) -> String {
@@ -181,7 +205,10 @@ impl Report {
         let verb = if self.dry_run { "would replay" } else { "replayed" };
         let mut text = format!("{verb} {} of {} found", self.replayed, counted(self.found, "message"));
         if self.out_of_order > 0 {
-            text += &format!("\nwarning: for {} of them, later messages of the patient have gone already", self.out_of_order);
+            text += &format!(
+                "\nwarning: for {} of them, later messages of the patient have gone already",
+                self.out_of_order
+            );
         }
         text
     }
