@@ -85,7 +85,10 @@ impl Clause {
             Self::Any(options) => options.iter().any(|option| option.holds_with(view, cache)),
             Self::All(parts) => parts.iter().all(|part| part.holds_with(view, cache)),
             Self::Not(opposite) => !opposite.holds_with(view, cache),
-            Self::Same(list) => list.iter().all(|same| same.views(view).any(|view| same.holds_on(view))),
+            Self::Same(list) => list.iter().all(|same| {
+                (cache.is_none() || same.may_hold(view, cache))
+                    && same.views(view).any(|view| same.holds_on(view))
+            }),
         }
     }
 
@@ -135,6 +138,16 @@ impl Same {
     fn views<'v>(&self, view: View<'v>) -> impl Iterator<Item = View<'v>> {
         let absent = view.occurrences(self.segment, None).is_empty().then_some(view);
         view.each_segment(self.segment, None).map(move |focus| view.on(focus)).chain(absent)
+    }
+
+    /// A test that no occurrence passes rules them all out, and the cache tells that without reading any.
+    fn may_hold<'v>(&self, view: View<'v>, cache: Option<&Cache<'v>>) -> bool {
+        self.groups.iter().flat_map(|(_, group)| &group.0).all(|(_, clause)| match clause {
+            Clause::Path { path, check: Check::AnyPasses(_), .. } if path.segment == self.segment => {
+                clause.holds(view, cache)
+            }
+            _ => true,
+        })
     }
 
     fn holds_on(&self, view: View) -> bool {

@@ -11,7 +11,7 @@ use heptad_runtime::{Service, client};
 use serde::Serialize;
 
 use super::trial::Trial;
-use crate::commands::messages::FilterArguments;
+use crate::commands::messages::filter::FilterArguments;
 use crate::invocation::Invocation;
 use crate::output::{self, counted, safe};
 
