@@ -15,6 +15,7 @@ demo: dependencies ## Run sample feeds from end to end and show the result
 	deploy/demo.sh $(TARGET)/debug/heptad $(TARGET)/demo
 
 test: dependencies ## Run every test; scenarios start real servers, four at a time
+	deploy/install.sh --browser
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
 

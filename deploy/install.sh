@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Gets what Heptad needs beside Rust: a C compiler, Postgres and NATS. What is already there is left alone.
 #
-#   deploy/install.sh              for building, running and testing
+#   deploy/install.sh              for building and running
+#   deploy/install.sh --browser    also Chromium and its driver, which test the console
 #   deploy/install.sh --linters    also what `make lint` uses
 set -euo pipefail
 
@@ -88,6 +89,9 @@ missing=()
 command -v cc >/dev/null || missing+=(build-essential)
 command -v pgrep >/dev/null || missing+=(procps)
 has_postgres || missing+=(postgresql)
+if [[ ${1:-} == --browser ]]; then
+    command -v chromedriver >/dev/null || missing+=(chromium chromium-driver)
+fi
 if [[ ${1:-} == --linters ]]; then
     command -v shellcheck >/dev/null || missing+=(shellcheck)
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)

@@ -17,9 +17,11 @@
 
 #![allow(clippy::unwrap_used, reason = "all of this is test code")]
 
+mod browser;
 mod certificates;
 mod database;
 mod engine;
+mod inbox;
 mod message;
 mod mllp;
 mod ports;
@@ -27,13 +29,17 @@ mod replica;
 mod site;
 mod template;
 mod wait;
+mod web;
 
+pub use browser::Browser;
 pub use engine::Engine;
 pub use heptad_runtime::Service;
 pub use heptad_servers::{Kind, Signal};
+pub use inbox::Inbox;
 pub use message::{Message, control_ids};
 pub use mllp::{Receiver, Reply, Sender, frame};
 pub use ports::free_address;
 pub use replica::Replica;
 pub use site::{Output, Site, binary};
 pub use wait::{eventually, eventually_eq};
+pub use web::{Page, Web};

@@ -7,7 +7,10 @@ mod json;
 pub mod time;
 mod words;
 
+use std::sync::LazyLock;
+
 pub use ids::{InvalidId, MessageId, ReceiptId};
+use prost_reflect::DescriptorPool;
 
 #[allow(clippy::all, reason = "generated code")]
 pub mod v1 {
@@ -16,3 +19,16 @@ pub mod v1 {
 
 /// The encoded descriptors of the package, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+pub fn descriptors() -> &'static DescriptorPool {
+    static POOL: LazyLock<DescriptorPool> =
+        LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).expect("the build wrote valid descriptors"));
+    &POOL
+}
+
+impl v1::Receipt {
+    /// Set when a resend or an edit is meant for one destination.
+    pub fn limited_to(&self) -> Option<&v1::Only> {
+        self.resend.as_ref().map_or(&self.only, |resend| &resend.only).as_ref()
+    }
+}

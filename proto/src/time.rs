@@ -6,6 +6,11 @@ pub fn now() -> i64 {
     Timestamp::now().as_microsecond()
 }
 
+/// The time that long before now, or the epoch.
+pub fn ago(span: std::time::Duration) -> i64 {
+    now().saturating_sub(span.as_micros().try_into().unwrap_or(i64::MAX)).max(0)
+}
+
 pub fn timestamp(micros: i64) -> Option<Timestamp> {
     Timestamp::from_microsecond(micros).ok().filter(|_| micros != 0)
 }

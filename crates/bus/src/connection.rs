@@ -54,7 +54,11 @@ impl Bus {
             .collect::<Result<_, std::io::Error>>()
             .map_err(|error| Error::Url(error.into()))?;
         let (tell, events) = mpsc::unbounded_channel();
-        let client = credentials(&servers[0])
+        let mut options = credentials(&servers[0]);
+        if let Some(files) = &process.config().broker.tls {
+            options = options.require_tls(true).tls_client_config(heptad_runtime::tls::client(files)?);
+        }
+        let client = options
             .name(format!("heptad {} {}", process.service(), process.instance()))
             .retry_on_initial_connect()
             .reconnect_delay_callback(|tries| {
@@ -78,6 +82,7 @@ impl Bus {
             session: watch::Sender::new(None),
             check_layout: Notify::new(),
         }));
+        process.set_registry(bus.clone());
 
         let hosts: Vec<String> =
             servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();

@@ -2,11 +2,13 @@ use crate::Stream;
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 
-/// Every failure but [`Error::Url`] may pass. After a failed write, it is unknown whether it took effect.
+/// Every failure but the first two may pass. After a failed write, it is unknown whether it took effect.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("`nats_url` is not valid")]
     Url(#[source] Source),
+    #[error("cannot use `broker.tls`")]
+    Tls(#[from] heptad_runtime::tls::TlsError),
     #[error("NATS is not connected")]
     Unavailable,
     #[error("the {0} stream is full; it drains as its reader works, or raise `broker.max_bytes`")]

@@ -29,6 +29,7 @@ mod objects;
 mod ownership;
 mod publish;
 mod reader;
+mod registry;
 mod settings;
 mod subject;
 mod tenure;

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{ByteSize, Config, Findings};
+use crate::values::present;
+use crate::{ByteSize, Config, Findings, Tls};
 
 /// How the engine's streams are kept on NATS.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -13,17 +14,23 @@ pub struct Broker {
     pub replicas: usize,
     /// Each stream's budget. Default: 1GiB.
     pub max_bytes: ByteSize,
+    /// Requires TLS of the NATS at `nats_url`: a private authority, or a client certificate.
+    #[serde(deserialize_with = "present")]
+    pub tls: Option<Tls>,
 }
 
 impl Default for Broker {
     fn default() -> Self {
-        Self { replicas: 1, max_bytes: ByteSize(1 << 30) }
+        Self { replicas: 1, max_bytes: ByteSize(1 << 30), tls: None }
     }
 }
 
 pub(crate) fn check(config: &Config, findings: &mut Findings) {
     if !(1..=5).contains(&config.broker.replicas) {
         findings.fault(&["broker", "replicas"], "`replicas` is a whole number from 1 to 5");
+    }
+    if config.broker.tls.is_some() && config.nats_url.is_none() {
+        findings.fault(&["broker", "tls"], "`tls` needs `nats_url`; the private NATS is on loopback");
     }
     if config.broker.max_bytes < ByteSize(1 << 20) {
         findings.fault(&["broker", "max_bytes"], "`max_bytes` must hold one batch: at least 1MiB");

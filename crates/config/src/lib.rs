@@ -4,6 +4,8 @@
 //! its type; what takes several values to see is found by the section's `check`, which reports to
 //! [`Findings`] by key path. Either way the user gets the file, the line and the cause.
 
+pub mod access;
+pub mod alerts;
 pub mod broker;
 pub mod console;
 mod error;
@@ -61,6 +63,8 @@ pub struct Config {
     pub broker: broker::Broker,
     pub services: services::Services,
     pub console: console::Console,
+    pub access: access::Access,
+    pub alerts: alerts::Alerts,
     /// Settings of each set of tables, by prefix.
     #[serde(deserialize_with = "values::distinct")]
     pub schemas: BTreeMap<schemas::Prefix, schemas::Schema>,
@@ -131,6 +135,10 @@ impl Config {
 
     fn check(&self, findings: &mut Findings) {
         broker::check(self, findings);
+        services::check(self, findings);
+        console::check(self, findings);
+        access::check(self, findings);
+        alerts::check(self, findings);
         sources::check(self, findings);
         links::check(self, findings);
         queues::check(self, findings);

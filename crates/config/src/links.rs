@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 pub use self::answers::{Action, OnAck};
 pub use self::folder::{FolderLink, LineEnd};
+pub(crate) use self::http::header;
 pub use self::http::{BodyFormat, HttpLink};
 pub use self::mllp::{AwaitedAck, MllpLink};
 pub use self::pace::{Hours, RateLimit};

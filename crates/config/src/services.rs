@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Address;
+use crate::values::present;
+use crate::{Address, Config, Findings, Tls};
 
 /// Where each service serves gRPC.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -13,6 +14,12 @@ pub struct Services {
     pub store: Endpoint,
     pub router: Endpoint,
     pub scheduler: Endpoint,
+    pub console: Endpoint,
+    /// Turns TLS on. Services show `certificate`; whoever calls them trusts `ca`, or else the system's authorities.
+    #[serde(deserialize_with = "present")]
+    pub tls: Option<Tls>,
+    /// The name that `certificate` must have. Default: the host that is called.
+    pub server_name: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -22,4 +29,17 @@ pub struct Endpoint {
     pub listen: Option<Address>,
     /// Where others reach it, if not at `listen`.
     pub address: Option<Address>,
+}
+
+pub(crate) fn check(config: &Config, findings: &mut Findings) {
+    let services = &config.services;
+    match &services.tls {
+        Some(tls) if tls.certificate.is_some() != tls.key.is_some() => {
+            findings.fault(&["services", "tls"], "`tls` has both `certificate` and `key`, or neither");
+        }
+        None if services.server_name.is_some() => {
+            findings.fault(&["services", "server_name"], "`server_name` needs `tls`");
+        }
+        _ => {}
+    }
 }

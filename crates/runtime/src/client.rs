@@ -4,59 +4,71 @@
 //! [`crate::MAX_GRPC_BYTES`] where answers hold messages. Connect anew for each piece of work: a
 //! service may come back at another address.
 
+mod metadata;
+
+use std::sync::Arc;
 use std::time::Duration;
 
-use heptad_config::Config;
+use heptad_config::{Address, Config, Tls};
 use heptad_proto::v1::status_service_client::StatusServiceClient;
 use heptad_proto::v1::store_service_client::StoreServiceClient;
 use heptad_proto::v1::{StatusRequest, StatusResponse};
-use tonic::service::Interceptor;
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tonic::Status;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Status};
 
-use crate::trace::Trace;
-use crate::{MAX_GRPC_BYTES, Service, addresses};
+pub(crate) use self::metadata::SERVICE;
+pub use self::metadata::{Metadata, with_credential};
+use crate::access::secret::SecretError;
+use crate::{MAX_GRPC_BYTES, Service, addresses, tls};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(5);
 
 pub type Connection = InterceptedService<Channel, Metadata>;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error("the {0} is not running; start it with `heptad up`, or set `services.{0}.address`")]
     NotRunning(Service),
     #[error("cannot reach the {service} at {address}")]
-    Unreachable { service: Service, address: String, source: tonic::transport::Error },
+    Unreachable { service: Service, address: String, source: Cause },
     #[error("the {service} answered: {}", .status.message())]
     Refused { service: Service, status: Box<Status> },
     #[error("the {0} does not answer")]
     Silent(Service),
-}
-
-/// Adds what every call carries.
-#[derive(Clone)]
-pub struct Metadata;
-
-impl Interceptor for Metadata {
-    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        if let Some(Ok(value)) = Trace::current().header().map(|header| header.parse()) {
-            request.metadata_mut().insert(Trace::HEADER, value);
-        }
-        Ok(request)
-    }
+    #[error(transparent)]
+    Secret(#[from] SecretError),
+    #[error("HEPTAD_TOKEN holds characters that no token has")]
+    Token,
 }
 
 /// Connects to any one replica.
 pub async fn connect(config: &Config, service: Service) -> Result<Connection, ClientError> {
+    Ok(InterceptedService::new(channel(config, service).await?, Metadata::new(config)?))
+}
+
+/// The same without a credential, for a caller that brings its own.
+pub async fn channel(config: &Config, service: Service) -> Result<Channel, ClientError> {
     let mut failure = ClientError::NotRunning(service);
     for address in addresses_of(config, service) {
-        match dial(service, address).await {
-            Ok(connection) => return Ok(connection),
+        match dial(config, service, address).await {
+            Ok(channel) => return Ok(channel),
             Err(error) => failure = error,
         }
     }
     Err(failure)
+}
+
+/// Connects to whichever service is there, for what all of them serve.
+pub async fn any(config: &Config) -> Result<Connection, ClientError> {
+    let attempts = Service::ALL.map(|service| Box::pin(connect(config, service)));
+    futures::future::select_ok(attempts).await.map(|(connection, _)| connection)
 }
 
 /// Connects to each known replica. The answer is never empty.
@@ -65,7 +77,10 @@ pub async fn replicas(config: &Config, service: Service) -> Vec<Result<Connectio
     if addresses.is_empty() {
         return vec![Err(ClientError::NotRunning(service))];
     }
-    futures::future::join_all(addresses.into_iter().map(|address| dial(service, address))).await
+    let connect = async |address| {
+        Ok(InterceptedService::new(dial(config, service, address).await?, Metadata::new(config)?))
+    };
+    futures::future::join_all(addresses.into_iter().map(connect)).await
 }
 
 pub async fn store(config: &Config) -> Result<StoreServiceClient<Connection>, ClientError> {
@@ -99,17 +114,31 @@ fn addresses_of(config: &Config, service: Service) -> Vec<String> {
     found
 }
 
-async fn dial(service: Service, address: String) -> Result<Connection, ClientError> {
-    let channel = async {
-        Endpoint::from_shared(format!("http://{address}"))?
-            .connect_timeout(ANSWER_WITHIN)
-            .http2_keep_alive_interval(ANSWER_WITHIN)
-            .keep_alive_timeout(ANSWER_WITHIN * 2)
-            .connect()
-            .await
-    };
-    match channel.await {
-        Ok(channel) => Ok(InterceptedService::new(channel, Metadata)),
-        Err(source) => Err(ClientError::Unreachable { service, address, source }),
-    }
+async fn dial(config: &Config, service: Service, address: String) -> Result<Channel, ClientError> {
+    open(config, &address).await.map_err(|source| ClientError::Unreachable { service, address, source })
+}
+
+async fn open(config: &Config, address: &str) -> Result<Channel, Cause> {
+    // The scheme stays http under TLS too, since the connector below has shaken hands already.
+    let endpoint = Endpoint::from_shared(format!("http://{address}"))?
+        .connect_timeout(ANSWER_WITHIN)
+        .http2_keep_alive_interval(ANSWER_WITHIN)
+        .keep_alive_timeout(ANSWER_WITHIN * 2);
+    let Some(files) = &config.services.tls else { return Ok(endpoint.connect().await?) };
+
+    let mut trust = tls::client(&Tls { ca: files.ca.clone(), ..Tls::default() })?;
+    trust.alpn_protocols = vec![b"h2".to_vec()];
+    let address: Address = address.parse()?;
+    let name =
+        ServerName::try_from(config.services.server_name.as_deref().unwrap_or(address.host()).to_owned())?;
+    let connector = TlsConnector::from(Arc::new(trust));
+    let connect = tower::service_fn(move |_: http::Uri| {
+        let (connector, name, address) = (connector.clone(), name.clone(), address.clone());
+        async move {
+            let stream = TcpStream::connect(address.as_str()).await?;
+            stream.set_nodelay(true)?;
+            connector.connect(name, stream).await.map(TokioIo::new)
+        }
+    });
+    Ok(endpoint.connect_with_connector(connect).await?)
 }

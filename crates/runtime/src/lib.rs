@@ -2,6 +2,7 @@
 //!
 //! A service's `run` opens the bus, then hands its gRPC routes and its work to [`Process::serve`].
 
+pub mod access;
 mod addresses;
 mod causes;
 pub mod client;

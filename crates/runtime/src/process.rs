@@ -1,11 +1,14 @@
 use std::sync::Arc;
 
 use heptad_config::{Address, Config};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use crate::{Report, Service};
+use crate::access::secret::{self, SecretError};
+use crate::access::{Guard, Registry};
+use crate::{Report, Service, client};
 
 /// Where the servers are, be they private or the user's. The URLs may hold passwords.
 #[derive(Clone, Default)]
@@ -27,12 +30,14 @@ struct Shared {
     listen: Option<Address>,
     config: watch::Sender<Arc<Config>>,
     report: Report,
+    registry: Mutex<Option<Arc<dyn Registry>>>,
     shutdown: CancellationToken,
 }
 
 impl Process {
     /// `listen` overrides the configured gRPC address.
     pub fn new(service: Service, config: Config, servers: Servers, listen: Option<Address>) -> Self {
+        let _ = client::SERVICE.set(service);
         Self(Arc::new(Shared {
             service,
             instance: format!("{:08x}", Uuid::new_v4().as_fields().0),
@@ -40,6 +45,7 @@ impl Process {
             listen,
             config: watch::Sender::new(Arc::new(config)),
             report: Report::default(),
+            registry: Mutex::default(),
             shutdown: CancellationToken::new(),
         }))
     }
@@ -73,6 +79,20 @@ impl Process {
     /// Cancelled on SIGTERM or SIGINT. Work in hand is then finished, and none is begun.
     pub fn shutdown(&self) -> &CancellationToken {
         &self.0.shutdown
+    }
+
+    /// Must come before [`Process::serve`]. Opening the bus does it.
+    pub fn set_registry(&self, registry: impl Registry + 'static) {
+        *self.0.registry.lock() = Some(Arc::new(registry));
+    }
+
+    pub fn registry(&self) -> Arc<dyn Registry> {
+        self.0.registry.lock().clone().expect("a service sets its registry before it serves")
+    }
+
+    /// Generates the engine's secret if there is none yet.
+    pub fn guard(&self) -> Result<Guard, SecretError> {
+        Ok(Guard::new(&secret::find_or_generate(&self.config())?, self.registry()))
     }
 
     pub(crate) fn listen(&self) -> Option<Address> {

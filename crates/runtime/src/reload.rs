@@ -45,6 +45,9 @@ pub(crate) async fn follow_config(process: &Process) {
                 let waiting = needs_restart(&at_start, &changed);
                 // The running services find each other there.
                 changed.data_dir = at_start.data_dir.clone();
+                // And they go on trusting each other as they did.
+                changed.access = at_start.access.clone();
+                changed.services.tls = at_start.services.tls.clone();
                 process.replace_config(changed);
                 waiting.map(|key| format!("the change to `{key}` takes effect at the next start"))
             }
@@ -75,6 +78,9 @@ fn needs_restart(old: &Config, new: &Config) -> Option<&'static str> {
         ("data_dir", old.data_dir != new.data_dir),
         ("database_url", old.database_url != new.database_url),
         ("nats_url", old.nats_url != new.nats_url),
+        ("access", old.access != new.access),
+        ("broker.tls", old.broker.tls != new.broker.tls),
+        ("console", (&old.console.listen, &old.console.tls) != (&new.console.listen, &new.console.tls)),
         ("services", old.services != new.services),
     ];
     changes.into_iter().find_map(|(key, has_changed)| has_changed.then_some(key))

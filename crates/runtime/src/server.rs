@@ -2,8 +2,12 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
+use axum::serve::Listener;
+use futures::FutureExt;
+use heptad_config::Tls;
 use heptad_proto::v1::status_service_server::{StatusService, StatusServiceServer};
 use heptad_proto::v1::{StatusRequest, StatusResponse};
 use tokio::net::TcpListener;
@@ -14,6 +18,9 @@ use tonic::{Request, Response, Status};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use crate::access::layer;
+use crate::access::secret::SecretError;
+use crate::tls::{Acceptor, TlsError};
 use crate::trace::Trace;
 use crate::{Process, addresses, reload};
 
@@ -32,6 +39,10 @@ const READINESS: &str = "ready";
 pub enum ServeError {
     #[error("cannot listen for gRPC on {address}")]
     Listen { address: String, source: io::Error },
+    #[error(transparent)]
+    Secret(#[from] SecretError),
+    #[error("cannot use `services.tls`")]
+    Tls(#[from] TlsError),
     #[error("cannot handle signals")]
     Signals(#[source] io::Error),
     #[error("cannot describe the gRPC services")]
@@ -58,6 +69,7 @@ impl Process {
         F: Future<Output = Option<u64>> + Send + 'static,
     {
         let stop_signal = stop_signal().map_err(ServeError::Signals)?;
+        let guard = Arc::new(self.guard()?);
         let (listener, address) = self.bind().await?;
         let _announcement = addresses::announce(self, address)
             .inspect_err(|error| tracing::info!("cannot note the gRPC address in data_dir: {error}"));
@@ -70,7 +82,7 @@ impl Process {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         let status = Reporter { process: self.clone(), started_at: heptad_proto::time::now(), backlog };
-        let routes = routes
+        let routes = (guard.registry().add_routes(routes))
             .add_service(health_service)
             .add_service(reflection().build_v1()?)
             .add_service(reflection().build_v1alpha()?)
@@ -83,8 +95,18 @@ impl Process {
                 Trace::continue_in(&span, [&Trace::from_header(header)]);
                 span
             })
-            .add_routes(routes)
-            .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true)));
+            .add_routes(layer::protect(routes, guard.clone()));
+        let server = match self.config().services.tls.clone() {
+            None => server.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))).boxed(),
+            Some(files) => {
+                // Callers prove themselves by their credentials, so `ca` asks no certificate of them.
+                let acceptor = Acceptor::new(listener, Tls { ca: None, ..files }, b"h2")?;
+                let incoming = futures::stream::unfold(acceptor, async |mut acceptor| {
+                    Some((io::Result::Ok(acceptor.accept().await.0), acceptor))
+                });
+                server.serve_with_incoming(incoming).boxed()
+            }
+        };
 
         let deadline = async {
             self.shutdown().run_until_cancelled(stop_signal).await;
@@ -92,7 +114,9 @@ impl Process {
             self.shutdown().cancel();
             tokio::time::sleep(DRAIN_WITHIN).await;
         };
-        let upkeep = async { tokio::join!(reload::follow_config(self), self.report_readiness(health)) };
+        let upkeep = async {
+            tokio::join!(reload::follow_config(self), self.report_readiness(health), guard.stay_current())
+        };
         tokio::select! {
             () = work => Ok(()),
             () = deadline => Err(ServeError::DrainTooSlow),

@@ -10,9 +10,12 @@ pub enum Service {
     Store,
     Router,
     Scheduler,
+    /// No message passes through it.
+    Console,
 }
 
 impl Service {
+    /// The four that move messages.
     pub const ALL: [Self; 4] = [Self::Ingest, Self::Store, Self::Router, Self::Scheduler];
 
     pub fn name(self) -> &'static str {
@@ -21,6 +24,7 @@ impl Service {
             Self::Store => "store",
             Self::Router => "router",
             Self::Scheduler => "scheduler",
+            Self::Console => "console",
         }
     }
 
@@ -30,6 +34,7 @@ impl Service {
             Self::Store => 8472,
             Self::Router => 8473,
             Self::Scheduler => 8474,
+            Self::Console => 8475,
         }
     }
 
@@ -39,6 +44,7 @@ impl Service {
             Self::Store => &config.services.store,
             Self::Router => &config.services.router,
             Self::Scheduler => &config.services.scheduler,
+            Self::Console => &config.services.console,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Sets up either end of a TLS connection from the PEM files that the configuration names.
 
+mod acceptor;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,6 +11,8 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{VerifierBuilderError, WebPkiClientVerifier};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+pub use self::acceptor::Acceptor;
 
 const VERSIONS: &str = "ring supports the default versions of TLS";
 
@@ -86,7 +90,7 @@ fn system_authorities() -> RootCertStore {
     roots
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     read(path, "a certificate", |text| {
         let all: Vec<_> = CertificateDer::pem_slice_iter(text).collect::<Result<_, _>>()?;
         if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) }

@@ -10,10 +10,11 @@ use heptad_hl7::ReadOptions;
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::ingest_service_server::IngestService;
 use heptad_proto::v1::{
-    ListSourcesRequest, ListSourcesResponse, PauseSourceRequest, PauseSourceResponse, SourceActivity,
-    SubmitRequest, SubmitResponse, Submitted,
+    EditRequest, ListSourcesRequest, ListSourcesResponse, Only, PauseSourceRequest, PauseSourceResponse,
+    Role, SourceActivity, SubmitRequest, SubmitResponse, Submitted,
 };
 use heptad_runtime::Causes;
+use heptad_runtime::access::{Caller, Need};
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::Ingest;
@@ -63,10 +64,35 @@ impl IngestService for Api {
         Ok(Response::new(answers.flatten().boxed()))
     }
 
+    async fn edit(&self, request: Request<EditRequest>) -> Result<Response<Submitted>, Status> {
+        let editor = request.extensions().get::<Caller>().map_or("", |caller| &caller.name);
+        let origin = format!("edited by {editor}");
+        let EditRequest { replaces, source, body, charset, destination } = request.into_inner();
+        let Submission { source, mut arrivals, mut response } =
+            self.read(SubmitRequest { source, body, origin, charset, replaces }, "")?;
+        let [Arrival { receipt, .. }] = &mut arrivals[..] else {
+            return Err(Status::invalid_argument(format!("an edit is one message, not {}", arrivals.len())));
+        };
+        if let Some(reason) = &receipt.rejection {
+            return Err(Status::invalid_argument(format!("the message cannot be read: {reason}")));
+        }
+        if receipt.replaces.is_empty() {
+            return Err(Status::invalid_argument("an edit names the receipt that it `replaces`"));
+        }
+        // It keeps its control id, and must neither overwrite the original nor be dropped as a repeat.
+        receipt.check_duplicates = false;
+        receipt.only = (!destination.is_empty()).then_some(Only { destination, part: None });
+        self.accept(&source, &arrivals, &mut 0).await?;
+        Ok(Response::new(response.receipts.remove(0)))
+    }
+
     async fn list_sources(
         &self,
-        _: Request<ListSourcesRequest>,
+        request: Request<ListSourcesRequest>,
     ) -> Result<Response<ListSourcesResponse>, Status> {
+        // A sender may put a patient in a file's name.
+        let caller = request.extensions().get::<Caller>();
+        let sees_origins = caller.is_some_and(|caller| caller.may(Need::Role(Role::Analyst)));
         let config = self.0.bus.process().config();
         let sources = config.sources.iter().map(|(name, source)| {
             let (kind, place) = match source.intake() {
@@ -75,7 +101,8 @@ impl IngestService for Api {
                 None => ("grpc", String::new()),
             };
             let (paused, seen) = (self.0.pauses.is_paused(name), self.0.activities.of(name).snapshot());
-            SourceActivity { name: name.clone(), kind: kind.to_owned(), place, paused, ..seen }
+            let last_origin = if sees_origins { seen.last_origin } else { String::new() };
+            SourceActivity { name: name.clone(), kind: kind.to_owned(), place, paused, last_origin, ..seen }
         });
         Ok(Response::new(ListSourcesResponse { sources: sources.collect() }))
     }
@@ -102,7 +129,11 @@ impl Api {
     ) -> Result<(), Status> {
         let mut submissions = Vec::new();
         let read = requests.into_iter().try_for_each(|request| {
-            submissions.push(self.read(request?, caller)?);
+            let request = request?;
+            if !request.replaces.is_empty() {
+                return Err(Status::invalid_argument("`replaces` is for Submit, which is audited"));
+            }
+            submissions.push(self.read(request, caller)?);
             Ok(())
         });
         for run in submissions.chunk_by(|one, next| one.source == next.source) {

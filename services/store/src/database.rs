@@ -12,6 +12,7 @@ use crate::Error;
 const MIGRATIONS: &[(&str, &str)] = &[
     ("journal", include_str!("../migrations/0001_journal.sql")),
     ("functions", include_str!("../migrations/0002_functions.sql")),
+    ("oversight", include_str!("../migrations/0004_oversight.sql")),
 ];
 
 const APPLICATION: &str = "heptad store";

@@ -4,6 +4,7 @@
 //! to fit them; `upkeep` finishes what had to wait; `api` answers questions.
 
 mod api;
+mod audit;
 mod bodies;
 mod calls;
 mod copy;
@@ -23,6 +24,8 @@ use std::sync::Arc;
 use heptad_bus::Bus;
 use heptad_config::Config;
 use heptad_proto::v1::Receipt;
+use heptad_proto::v1::audit_service_server::AuditServiceServer;
+use heptad_proto::v1::problem_service_server::ProblemServiceServer;
 use heptad_proto::v1::store_service_server::StoreServiceServer;
 use heptad_runtime::{MAX_GRPC_BYTES, Process};
 use tonic::service::Routes;
@@ -68,6 +71,10 @@ pub async fn run(process: Process) -> Result<(), Error> {
         bus,
     });
     let api = StoreServiceServer::new(api::Api(store.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
+    let routes = Routes::new(api)
+        .add_service(AuditServiceServer::new(api::Api(store.clone())))
+        .add_service(ProblemServiceServer::new(api::Api(store.clone())));
+    process.set_registry(audit::EitherServer(store.clone()));
     let health = Arc::new(Health::new(store.clone()));
 
     let mut outcome = Ok(());
@@ -85,7 +92,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         let health = health.clone();
         move || health.clone().backlog()
     };
-    process.serve(Routes::new(api), backlog, work).await?;
+    process.serve(routes, backlog, work).await?;
     outcome
 }
 

@@ -80,9 +80,10 @@ async fn insert_routings(
         return Ok(HashSet::default());
     }
     let inserted: Vec<Uuid> = sqlx::query_scalar(
-        "INSERT INTO heptad_routings (receipt_id, routed_at, bin, rules_version)
-         SELECT receipt_id, heptad_time(at), bin, version
-         FROM unnest($1::uuid[], $2::bigint[], $3::text[], $4::text[]) new (receipt_id, at, bin, version)
+        "INSERT INTO heptad_routings (receipt_id, routed_at, bin, rules_version, unmatched)
+         SELECT receipt_id, heptad_time(at), bin, version, unmatched
+         FROM unnest($1::uuid[], $2::bigint[], $3::text[], $4::text[], $5::boolean[])
+             new (receipt_id, at, bin, version, unmatched)
          WHERE EXISTS (SELECT FROM heptad_receipts WHERE id = receipt_id)
          ON CONFLICT DO NOTHING RETURNING receipt_id",
     )
@@ -90,6 +91,7 @@ async fn insert_routings(
     .bind(column(routings, |(_, at, _)| *at))
     .bind(column(routings, |(.., routed)| routed.bin.as_deref().map(without_nul)))
     .bind(column(routings, |(.., routed)| without_nul(&routed.rules_version)))
+    .bind(column(routings, |(.., routed)| routed.bin.is_none() && routed.copies.is_empty()))
     .fetch_all(connection)
     .await?;
     Ok(inserted.into_iter().collect())

@@ -8,7 +8,7 @@ use heptad_bus::{Lane, Stream, Tenure, Unit};
 use heptad_config::schemas::Prefix;
 
 use crate::calls::{self, AfterLoad};
-use crate::{Error, Store, load, outcomes, upkeep};
+use crate::{Error, Store, audit, load, outcomes, upkeep};
 
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -17,6 +17,7 @@ enum Work {
     Lane(Lane),
     Outcomes,
     Upkeep,
+    Audit,
     Calls(Prefix, AfterLoad),
     Pruning(Prefix, Duration),
 }
@@ -27,7 +28,7 @@ pub(crate) async fn share(store: &Arc<Store>) {
 }
 
 async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
-    let mut work = vec![Work::Outcomes, Work::Upkeep];
+    let mut work = vec![Work::Outcomes, Work::Upkeep, Work::Audit];
     work.extend(store.bus.lanes(Stream::Received).await?.into_iter().map(Work::Lane));
     for (prefix, schema) in &store.process.config().schemas {
         if let Some(procedure) = schema.after_load.clone() {
@@ -45,6 +46,7 @@ async fn run(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error>
         Work::Outcomes => outcomes::run(store, tenure).await,
         // Each step of these is one transaction, so they can stop anywhere.
         Work::Upkeep => tenure.unless_ended(upkeep::run(&store, tenure.part())).await.unwrap_or(Ok(())),
+        Work::Audit => tenure.unless_ended(audit::run(&store, tenure.part())).await.unwrap_or(Ok(())),
         Work::Pruning(prefix, keep) => {
             let schema = store.schemas.get(&prefix);
             tenure.unless_ended(upkeep::prune(&store, &schema, keep, tenure.part())).await.unwrap_or(Ok(()))
@@ -59,7 +61,7 @@ impl Unit for Work {
     fn kind(&self) -> &'static str {
         match self {
             Self::Lane(lane) => lane.kind(),
-            Self::Outcomes | Self::Upkeep => "task",
+            Self::Outcomes | Self::Upkeep | Self::Audit => "task",
             Self::Calls(..) => "after_load",
             Self::Pruning(..) => "keep",
         }
@@ -79,6 +81,7 @@ impl fmt::Display for Work {
             Self::Lane(lane) => lane.fmt(formatter),
             Self::Outcomes => formatter.write_str("outcomes"),
             Self::Upkeep => formatter.write_str("upkeep"),
+            Self::Audit => formatter.write_str("audit"),
             Self::Calls(prefix, _) | Self::Pruning(prefix, _) => prefix.fmt(formatter),
         }
     }

@@ -82,7 +82,7 @@ impl HttpLink {
 }
 
 /// A secret that was read from a file often ends with a line break.
-fn header(name: &str, value: &Secret) -> Option<(HeaderName, HeaderValue)> {
+pub(crate) fn header(name: &str, value: &Secret) -> Option<(HeaderName, HeaderValue)> {
     let mut value: HeaderValue = value.expose().trim().parse().ok()?;
     value.set_sensitive(true);
     Some((name.parse().ok()?, value))

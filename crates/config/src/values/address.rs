@@ -25,6 +25,11 @@ impl Address {
         self.text.rsplit_once(':').map_or("", |(host, _)| host.trim_matches(['[', ']']))
     }
 
+    pub fn is_loopback(&self) -> bool {
+        let host = self.host();
+        host.parse::<std::net::IpAddr>().map_or(host.eq_ignore_ascii_case("localhost"), |ip| ip.is_loopback())
+    }
+
     pub fn port(&self) -> u16 {
         self.port
     }

@@ -1,9 +1,12 @@
 //! One module for each command.
 
+mod access;
+mod alerts;
 mod check;
 mod delivery;
 mod init;
 mod messages;
+mod problems;
 mod routing;
 mod send;
 mod service;
@@ -31,6 +34,8 @@ pub enum Command {
     JsonSchema,
     /// Route stored messages again, under the present rules
     Replay(routing::replay::Arguments),
+    /// Print a script that completes these commands in a shell
+    Completion { shell: clap_complete::Shell },
     /// Run every service, with a private Postgres and NATS unless their URLs are set
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong
@@ -45,6 +50,14 @@ pub enum Command {
     Queues(delivery::queues::Arguments),
     /// Show and steer the links
     Links(delivery::links::Arguments),
+    /// Show rejected, parked and failed messages by cause, and retry or discard them
+    Problems(problems::Arguments),
+    /// Show the alerts that are up, or test their channels
+    Alerts(alerts::Arguments),
+    /// Make, list and revoke named credentials
+    Tokens(access::tokens::Arguments),
+    /// Show who searched, viewed, exported, edited, resent or changed what
+    Audit(access::audit::Arguments),
     /// Query the engine's database
     Sql(sql::Arguments),
 
@@ -56,6 +69,8 @@ pub enum Command {
     Router(service::Arguments),
     /// Run only the service that delivers to links
     Scheduler(service::Arguments),
+    /// Run only the web console and the alerts
+    Console(service::Arguments),
 }
 
 impl Command {
@@ -67,6 +82,7 @@ impl Command {
             Self::Test(arguments) => routing::test::run(arguments, invocation),
             Self::Replay(arguments) => routing::replay::run(arguments, invocation).await,
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
+            Self::Completion { shell } => print_completion(shell),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,
             Self::Send(arguments) => send::run(arguments, invocation).await,
@@ -74,12 +90,37 @@ impl Command {
             Self::Messages(arguments) => messages::run(*arguments, invocation).await,
             Self::Queues(arguments) => delivery::queues::run(arguments, invocation).await,
             Self::Links(arguments) => delivery::links::run(arguments, invocation).await,
+            Self::Problems(arguments) => problems::run(arguments, invocation).await,
+            Self::Alerts(arguments) => alerts::run(arguments, invocation).await,
+            Self::Tokens(arguments) => access::tokens::run(arguments, invocation).await,
+            Self::Audit(arguments) => access::audit::run(arguments, invocation).await,
             Self::Sql(arguments) => sql::run(arguments, invocation).await,
 
             Self::Ingest(arguments) => service::run(Service::Ingest, arguments, invocation).await,
             Self::Store(arguments) => service::run(Service::Store, arguments, invocation).await,
             Self::Router(arguments) => service::run(Service::Router, arguments, invocation).await,
             Self::Scheduler(arguments) => service::run(Service::Scheduler, arguments, invocation).await,
+            Self::Console(arguments) => service::run(Service::Console, arguments, invocation).await,
         }
     }
+}
+
+/// A service's answer, or its reason as the error.
+fn answered<T>(answer: Result<tonic::Response<T>, tonic::Status>) -> Result<T> {
+    answer.map(tonic::Response::into_inner).map_err(refusal)
+}
+
+fn refusal(status: tonic::Status) -> anyhow::Error {
+    anyhow::anyhow!("{}", status.message())
+}
+
+fn print_completion(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(
+        shell,
+        &mut <crate::Arguments as clap::CommandFactory>::command(),
+        "heptad",
+        &mut script,
+    );
+    crate::output::write(&script)
 }

@@ -1,4 +1,4 @@
-//! `heptad ingest`, `store`, `router` and `scheduler`
+//! `heptad ingest`, `store`, `router`, `scheduler` and `console`
 
 use std::time::Duration;
 
@@ -20,7 +20,10 @@ pub struct Arguments {
 
 pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: &Invocation) -> Result<()> {
     let config = invocation.config()?;
-    let mut servers = Servers { nats_url: wait_for_url(&config, Kind::Nats).await?, ..Servers::default() };
+    let mut servers = Servers::default();
+    if service != Service::Console {
+        servers.nats_url = wait_for_url(&config, Kind::Nats).await?;
+    }
     if service == Service::Store {
         servers.database_url = wait_for_url(&config, Kind::Postgres).await?;
     }
@@ -38,6 +41,7 @@ async fn serve(process: Process) -> Result<()> {
         Service::Store => Ok(heptad_store::run(process).await?),
         Service::Router => Ok(heptad_router::run(process).await?),
         Service::Scheduler => Ok(heptad_scheduler::run(process).await?),
+        Service::Console => Ok(heptad_console::run(process).await?),
     }
 }
 

@@ -22,7 +22,11 @@ pub struct Status {
 }
 
 pub async fn run(invocation: &Invocation) -> Result<()> {
-    let status = Status::ask(&invocation.config()?).await;
+    let config = invocation.config()?;
+    let (mut status, consoles) =
+        tokio::join!(Status::ask(&config), client::statuses(&config, Service::Console));
+    // Messages move without the console, so only its alerts count, and not its absence.
+    consoles.into_iter().flatten().for_each(|console| status.add(console));
     invocation.answer(&status, Status::for_people)?;
     if !status.ready {
         bail!("the engine is not ready");

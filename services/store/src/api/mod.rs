@@ -1,9 +1,11 @@
 //! The store's gRPC service.
 
+mod audit;
 mod deliveries;
 mod erase;
 mod lanes;
 mod page;
+mod problems;
 mod resend;
 mod search;
 mod show;

@@ -160,7 +160,7 @@ pub(super) async fn record(
             stored_at: first.stored_at + i64::from(offset),
             serial: first.serial + u64::from(offset),
         };
-        let only = receipt.resend.as_ref().and_then(|resend| resend.only.as_ref());
+        let only = receipt.limited_to();
 
         receipts.row().add(*id).add(lane.0).add(place.serial.cast_signed()).add(Micros(place.stored_at));
         receipts

@@ -128,7 +128,7 @@ impl<'a> Open<'a> {
                 source: receipt.source.clone(),
                 body: receipt.body.clone(),
                 charset: receipt.charset.clone(),
-                only: receipt.resend.as_ref().and_then(|resend| resend.only.clone()),
+                only: receipt.limited_to().cloned(),
                 routed: None,
             })
         };

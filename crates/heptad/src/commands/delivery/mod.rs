@@ -5,12 +5,13 @@ pub mod listing;
 mod parked;
 pub mod queues;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use heptad_proto::v1::scheduler_service_client::SchedulerServiceClient;
 use heptad_proto::v1::{SteerAction, SteerRequest};
 use heptad_runtime::Service;
 use heptad_runtime::client::{self, Connection};
 
+use super::refusal;
 use crate::invocation::Invocation;
 
 /// What an order is about. An empty name means any.
@@ -21,10 +22,6 @@ struct Scope {
 
 async fn scheduler(invocation: &Invocation) -> Result<SchedulerServiceClient<Connection>> {
     Ok(SchedulerServiceClient::new(client::connect(&invocation.config()?, Service::Scheduler).await?))
-}
-
-fn refusal(status: tonic::Status) -> anyhow::Error {
-    anyhow!("{}", status.message())
 }
 
 impl Scope {

@@ -1,17 +1,19 @@
 //! `heptad messages`: finds stored messages, shows their journeys, and mends what went wrong.
 
+mod edit;
 mod erase;
 pub mod filter;
 mod mend;
 mod search;
 mod show;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use heptad_hl7::Charset;
 use heptad_proto::v1::store_service_client::StoreServiceClient;
 use heptad_runtime::client::{self, Connection};
 use jiff::tz::TimeZone;
 
+use super::answered;
 use crate::invocation::Invocation;
 
 type Store = StoreServiceClient<Connection>;
@@ -34,6 +36,8 @@ enum Action {
     Show(show::Arguments),
     /// Route messages again, or load ones that Postgres refused
     Resend(mend::ResendArguments),
+    /// Send a corrected message as a new one, linked to the original
+    Edit(edit::Arguments),
     /// Read rejected messages again, under the source's present settings
     Resubmit(mend::ResubmitArguments),
     /// Give up on rejected or parked messages; they stay on record
@@ -51,15 +55,12 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
         Some(Action::Search(arguments)) => search::run(*arguments, store, invocation).await,
         Some(Action::Show(arguments)) => show::run(arguments, store, invocation).await,
         Some(Action::Resend(arguments)) => mend::resend(arguments, store, invocation).await,
+        Some(Action::Edit(arguments)) => edit::run(arguments, invocation).await,
         Some(Action::Resubmit(arguments)) => mend::resubmit(arguments, store, invocation).await,
         Some(Action::Discard(arguments)) => mend::discard(arguments, store, invocation).await,
         Some(Action::CallAgain(arguments)) => mend::call_again(arguments, store, invocation).await,
         Some(Action::Erase(arguments)) => erase::run(arguments, store, invocation).await,
     }
-}
-
-fn answered<T>(answer: Result<tonic::Response<T>, tonic::Status>) -> Result<T> {
-    answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
 }
 
 fn local_time(micros: i64) -> String {

@@ -18,6 +18,9 @@ pub struct Arguments {
     /// List the oldest first
     #[arg(long)]
     oldest_first: bool,
+    /// Print CSV, for a spreadsheet
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
     #[command(flatten)]
     filter: FilterArguments,
 }
@@ -28,9 +31,13 @@ pub async fn run(arguments: Arguments, store: &mut Store, invocation: &Invocatio
         limit: arguments.limit,
         page: arguments.page.unwrap_or_default(),
         oldest_first: arguments.oldest_first,
-        with_bodies: invocation.json,
+        // The audit trail takes a search with bodies for an export.
+        with_bodies: invocation.json || arguments.csv,
     };
     let mut found = collect(store, request).await?;
+    if arguments.csv {
+        return crate::output::write(&heptad_console::csv_of(&found.receipts));
+    }
     for receipt in &mut found.receipts {
         receipt.body = as_text(&receipt.body, &receipt.charset).into();
     }

@@ -1,4 +1,4 @@
-//! `heptad up`: the private servers and the four services, each a child process.
+//! `heptad up`: the private servers and the services, each a child process.
 
 mod drain;
 mod progress;
@@ -42,7 +42,9 @@ pub async fn run(Arguments { drain }: Arguments, invocation: &Invocation) -> Res
     let progress = drain.then(Progress::new);
     let program = std::env::current_exe().context("cannot find this program's own file")?;
     let start = |service| Worker::start(service, &program, &config.path, progress.clone());
-    let mut workers = STOP_ORDER.into_iter().map(start).collect::<Result<Vec<_>>>()?;
+    // The console stops before the others, so that it raises no alert about them. A drain has no use for it.
+    let console = (!drain).then_some(Service::Console);
+    let mut workers = console.into_iter().chain(STOP_ORDER).map(start).collect::<Result<Vec<_>>>()?;
 
     let until_drained = async {
         let Some(progress) = &progress else { return std::future::pending().await };

@@ -1,0 +1,201 @@
+//! The `alerts` section.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use email_address::EmailAddress;
+use http::{HeaderName, HeaderValue};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::console::is_web_url;
+use crate::links::{Hours, header};
+use crate::values::present;
+use crate::{Address, Config, Findings, LocalPath, Secret, TimeSpan, Tls};
+
+/// When to raise an alert, and whom to tell.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    #[serde(deserialize_with = "present")]
+    pub webhook: Option<Webhook>,
+    #[serde(deserialize_with = "present")]
+    pub email: Option<Email>,
+    /// Kinds of alert that are never raised.
+    pub disable: BTreeSet<AlertKind>,
+    /// How long each source may be silent, by its name.
+    pub silence: BTreeMap<String, Silence>,
+    /// How long a link, a service or a server may be down. Default: 1m.
+    pub down_for: TimeSpan,
+    /// The most messages that may wait in a queue. Default: 10000.
+    pub queue_depth: u64,
+    /// The longest that a message may wait in a queue. Default: 15m.
+    pub queue_age: TimeSpan,
+    /// Other limits for single queues, by name.
+    pub queues: BTreeMap<String, QueueLimits>,
+    /// How long an unmatched message or a reused control id keeps its alert up. Default: 1h.
+    pub window: TimeSpan,
+    /// The share of `broker.max_bytes` that counts as nearly full. Default: 80.
+    pub broker_percent: u8,
+    /// How long before its end a certificate is reported. Default: 30d.
+    pub certificate_within: TimeSpan,
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self {
+            webhook: None,
+            email: None,
+            disable: BTreeSet::new(),
+            silence: BTreeMap::new(),
+            down_for: TimeSpan::from_secs(60),
+            queue_depth: 10_000,
+            queue_age: TimeSpan::from_secs(15 * 60),
+            queues: BTreeMap::new(),
+            window: TimeSpan::from_secs(3600),
+            broker_percent: 80,
+            certificate_within: TimeSpan::from_secs(30 * 24 * 3600),
+        }
+    }
+}
+
+macro_rules! alert_kinds {
+    ($($kind:ident = $name:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+        pub enum AlertKind {
+            $(#[serde(rename = $name)] $kind,)*
+        }
+
+        impl AlertKind {
+            pub const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $name,)*
+                }
+            }
+        }
+    };
+}
+
+alert_kinds! {
+    ServiceDown = "service_down",
+    PostgresDown = "postgres_down",
+    BrokerDown = "broker_down",
+    BrokerFull = "broker_full",
+    LinkDown = "link_down",
+    SourceDown = "source_down",
+    SourceSilent = "source_silent",
+    QueueDeep = "queue_deep",
+    QueueOld = "queue_old",
+    Parked = "parked",
+    Rejected = "rejected",
+    Unmatched = "unmatched",
+    ControlIdReused = "control_id_reused",
+    JobFailed = "job_failed",
+    CertificateExpiring = "certificate_expiring",
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Silence {
+    /// Only expected hours count toward this.
+    pub after: TimeSpan,
+    /// When messages are expected. Default: always.
+    pub hours: Option<Hours>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct QueueLimits {
+    pub depth: Option<u64>,
+    pub age: Option<TimeSpan>,
+}
+
+/// Gets a JSON object by POST when an alert starts, and when it clears.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    pub url: Secret,
+    /// Added to each request. Give a secret as `${NAME}`.
+    #[serde(default)]
+    headers: BTreeMap<String, Secret>,
+    /// For an https URL: a private authority, or a client certificate.
+    #[serde(default)]
+    pub tls: Tls,
+}
+
+impl Webhook {
+    pub fn headers(&self) -> impl Iterator<Item = (HeaderName, HeaderValue)> {
+        self.headers.iter().filter_map(|(name, value)| header(name, value))
+    }
+}
+
+/// Gets a mail when an alert starts, and when it clears.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Email {
+    /// The SMTP server, such as `mail.example.org:587`.
+    pub server: Address,
+    /// Default: starttls.
+    #[serde(default)]
+    pub security: MailSecurity,
+    /// A private authority that vouches for the server.
+    pub ca: Option<LocalPath>,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    pub from: String,
+    pub to: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MailSecurity {
+    #[default]
+    Starttls,
+    Tls,
+    Plain,
+}
+
+pub(crate) fn check(config: &Config, findings: &mut Findings) {
+    let alerts = &config.alerts;
+    for (name, silence) in &alerts.silence {
+        findings.require_known(&["alerts", "silence", name], "source", name, config.sources.keys());
+        if !(1..=90 * 24 * 3600).contains(&silence.after.0.as_secs()) {
+            findings.fault(&["alerts", "silence", name, "after"], "`after` is from 1s to 90d");
+        }
+    }
+    let queues = config.rules.destinations().iter().map(|destination| &destination.queue);
+    for name in alerts.queues.keys() {
+        let known = queues.clone().chain(config.sources.keys());
+        findings.require_known(&["alerts", "queues", name], "queue", name, known);
+    }
+    if !(1..=100).contains(&alerts.broker_percent) {
+        findings.fault(&["alerts", "broker_percent"], "`broker_percent` is from 1 to 100");
+    }
+    if let Some(webhook) = &alerts.webhook {
+        if !is_web_url(webhook.url.expose()) {
+            findings.fault(&["alerts", "webhook", "url"], "`url` starts with http:// or https://");
+        }
+        for (name, _) in webhook.headers.iter().filter(|(name, value)| header(name, value).is_none()) {
+            let cause = "a header's name is one word, and its value one line";
+            findings.fault(&["alerts", "webhook", "headers", name], cause);
+        }
+    }
+    if let Some(email) = &alerts.email {
+        let mut fault = |key, cause: &str| findings.fault(&["alerts", "email", key], cause);
+        for (key, address) in email.to.iter().map(|to| ("to", to)).chain([("from", &email.from)]) {
+            if !EmailAddress::is_valid(address) {
+                fault(key, &format!("`{address}` is not an e-mail address"));
+            }
+        }
+        if email.to.is_empty() {
+            fault("to", "`to` needs an address");
+        }
+        if email.user.is_some() != email.password.is_some() {
+            fault("user", "`user` and `password` go together");
+        }
+        if email.user.is_some() && email.security == MailSecurity::Plain && !email.server.is_loopback() {
+            fault("security", "the password would cross the network in clear; use starttls or tls");
+        }
+    }
+}

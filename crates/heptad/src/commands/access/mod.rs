@@ -1,0 +1,4 @@
+//! Who may do what, and who did.
+
+pub mod audit;
+pub mod tokens;

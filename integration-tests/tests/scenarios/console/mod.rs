@@ -1,0 +1,56 @@
+//! The console, alerts and access.
+
+mod alerts;
+mod browser;
+mod credentials;
+mod pages;
+mod privacy;
+mod roles;
+mod tls;
+
+use heptad_integration_tests::{Engine, Message, Receiver, Reply, Service, Web};
+
+/// A folder `in` feeds the EMR, which refuses results for ward `NOWHERE`, and an archive that takes all.
+struct Clinic {
+    engine: Engine,
+    emr: Receiver,
+    web: Web,
+}
+
+impl Clinic {
+    /// `more` is further sections, in one line of YAML each.
+    async fn open(more: &[&str]) -> Self {
+        let emr = Receiver::start().await;
+        emr.script(|message| Reply::Ack(if message.text().contains("NOWHERE") { "AR" } else { "AA" }));
+        let sections = [
+            "sources: { lab: { folder: { path: in, poll: 50ms } } }",
+            &format!(
+                "links: {{ emr: {{ mllp: {{ address: {} }}, on_ack: {{ AR: park }} }}, disk: {{ folder: {{ path: out }} }} }}",
+                emr.address()
+            ),
+            "destinations: { chart: { link: emr, match: { MSH-11: P }, transform: [{ set: { path: MSH-5, value: EMR } }] }, archive: { link: disk, match: { MSH-11: P } } }",
+        ];
+        let engine = Engine::new(&[&sections[..], more].concat().join("\n")).await;
+        engine.start_all();
+        engine.start(Service::Console);
+        for service in Service::ALL {
+            engine.ready(service).await;
+        }
+        Self { web: engine.web().await, engine, emr }
+    }
+
+    async fn admin(&self) -> Web {
+        self.web.signed_in(&self.engine.secret()).await
+    }
+
+    /// Waits until the only receipt with this control id is in that state, and gives its id.
+    async fn receipt(&self, control_id: &str, state: &str) -> String {
+        let rows = format!("FROM heptad_journal WHERE control_id = '{control_id}' AND follows IS NULL");
+        self.engine.wait_for_rows(&format!("SELECT state {rows}"), &[state]).await;
+        self.engine.sql(&format!("SELECT id::text {rows}")).await.remove(0)
+    }
+}
+
+fn refused(control_id: &str, patient: &str) -> Message {
+    Message::adt(control_id, patient).replacing("WARD4", "NOWHERE")
+}

@@ -1,0 +1,48 @@
+//! The ends of the certificates that the configuration names.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use heptad_config::Config;
+use heptad_config::alerts::AlertKind;
+use x509_cert::Certificate;
+use x509_cert::der::Decode;
+
+use super::conditions::Findings;
+use crate::words::local;
+
+pub fn judge(config: &Config, now: i64, findings: &mut Findings) {
+    let within = i64::try_from(config.alerts.certificate_within.0.as_micros()).unwrap_or(i64::MAX);
+    for (path, is_bundle) in files(config) {
+        // A chain ends with its first certificate to expire. A bundle of authorities may hold retired ones.
+        let end = if is_bundle { ends(path).max() } else { ends(path).min() };
+        if let Some(end) = end.filter(|end| end - now < within) {
+            let verb = if end < now { "expired" } else { "expires" };
+            let summary = format!("The certificate in {} {verb} on {}", path.display(), local(end, "%F"));
+            findings.add(AlertKind::CertificateExpiring, path.display(), summary);
+        }
+    }
+}
+
+fn files(config: &Config) -> BTreeSet<(&Path, bool)> {
+    let sources = config.sources.values().filter_map(|source| source.mllp.as_ref()?.tls.as_ref());
+    let links = config.links.values().filter_map(|link| {
+        link.mllp.as_ref().and_then(|mllp| mllp.tls.as_ref()).or(link.http.as_ref().map(|http| &http.tls))
+    });
+    let own = [&config.console.tls, &config.services.tls, &config.broker.tls].into_iter().flatten();
+    let webhook = config.alerts.webhook.iter().map(|webhook| &webhook.tls);
+    let named = sources
+        .chain(links)
+        .chain(own)
+        .chain(webhook)
+        .flat_map(|tls| [(&tls.certificate, false), (&tls.ca, true)]);
+    named.filter_map(|(path, is_bundle)| Some((path.as_deref()?, is_bundle))).collect()
+}
+
+/// A file that cannot be read is reported by the service that uses it, which may be on another host.
+fn ends(path: &Path) -> impl Iterator<Item = i64> {
+    heptad_runtime::tls::certificates(path).into_iter().flatten().filter_map(|der| {
+        let end = Certificate::from_der(&der).ok()?.tbs_certificate().validity().not_after;
+        end.to_unix_duration().as_micros().try_into().ok()
+    })
+}

@@ -1,0 +1,96 @@
+//! Resending and discarding one message.
+
+use std::time::Duration;
+
+use axum::Form;
+use axum::extract::Path;
+use axum::response::Response;
+use heptad_proto::v1::ShowRequest;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use crate::engine;
+use crate::mend::{self, Retried};
+use crate::web::{Failure, Reply, Section, Visit};
+
+const STORED_WITHIN: Duration = Duration::from_secs(5);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Order {
+    /// A destination. Empty means all.
+    to: String,
+    part: Option<u32>,
+    anyway: bool,
+    reason: String,
+}
+
+pub async fn resend(visit: Visit, Path(id): Path<String>, Form(order): Form<Order>) -> Reply {
+    let (receipt, _) = mend::journey(&visit.config, &id).await?;
+    let targets = vec![mend::target(&receipt.receipt_id, &order.to, order.part)];
+    let retried = match &*receipt.state {
+        "rejected" => mend::reread(&visit.config, targets).await?,
+        _ => mend::resend(&visit.config, targets, order.anyway).await?,
+    };
+    let path = format!("/messages/{}", receipt.receipt_id);
+    let Some(new) = retried.receipts.first() else {
+        let part = order.part.map(|part| part.to_string()).unwrap_or_default();
+        return Ok(ask_first(
+            &visit,
+            &retried,
+            &format!("{path}/resend"),
+            &[("to", &order.to), ("part", &part)],
+            &path,
+        ));
+    };
+    Ok(follow(&visit, new, &path, &retried.summary()).await)
+}
+
+/// Warns that a resend would change a patient's order of messages.
+pub fn ask_first(
+    visit: &Visit,
+    retried: &Retried,
+    action: &str,
+    hidden: &[(&str, &str)],
+    back: &str,
+) -> Response {
+    let content = html! { .card.stack {
+        p.banner.warn role="alert" { (retried.summary()) " Nothing has been sent yet." }
+        .row {
+            (visit.form(action, hidden, html! { button.danger name="anyway" value="true" { "Resend anyway" } }))
+            a.button href=(back) { "Cancel" }
+        }
+    } };
+    visit.page(Section::None, "Resend out of order?", content)
+}
+
+/// Goes to a new receipt's page once the store has it, or else back.
+pub async fn follow(visit: &Visit, receipt_id: &str, back: &str, notice: &str) -> Response {
+    let stored = async {
+        let mut store = engine::store(&visit.config).await?;
+        while store.show(ShowRequest { id: receipt_id.to_owned() }).await.is_err() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok::<_, tonic::Status>(())
+    };
+    match tokio::time::timeout(STORED_WITHIN, engine::as_console(stored)).await {
+        Ok(Ok(())) => visit.done(&format!("/messages/{receipt_id}"), notice),
+        _ => visit.done(back, &format!("{notice} It is accepted as {receipt_id}, and waits for the store.")),
+    }
+}
+
+pub fn discard_controls(label: &str) -> Markup {
+    html! {
+        input name="reason" required placeholder="Why it need not go" aria-label="Why it need not go" autocomplete="off";
+        button.danger { (label) }
+    }
+}
+
+pub async fn discard(visit: Visit, Path(id): Path<String>, Form(order): Form<Order>) -> Reply {
+    let (receipt, _) = mend::journey(&visit.config, &id).await?;
+    let targets = vec![mend::target(&receipt.receipt_id, &order.to, order.part)];
+    if mend::discard(&visit.config, targets, order.reason).await? == 0 {
+        return Err(Failure::invalid("Nothing there is parked or rejected any more."));
+    }
+    Ok(visit.done(&format!("/messages/{}", receipt.receipt_id), "Discarded. The message itself is kept."))
+}

@@ -1,0 +1,145 @@
+//! What happened to one receipt, step by step.
+
+use heptad_hl7::{Charset, Message};
+use heptad_proto::ReceiptId;
+use heptad_proto::v1::{Delivery, DeliveryState, Journey, ProblemKind, ReceiptSummary};
+use maud::{Markup, html};
+
+use super::{charset_of, compared};
+use crate::mend::explain;
+use crate::web::Visit;
+use crate::web::widgets::{pill, segments, time, value};
+use crate::words::counted;
+
+/// Copies past this many, as of a message that was split, are listed without their content.
+const COPIES_IN_FULL: usize = 20;
+
+pub fn render(
+    visit: &Visit,
+    receipt: &ReceiptSummary,
+    journey: &Journey,
+    message: Option<&Message>,
+) -> Markup {
+    let is_stored = !receipt.message_id.is_empty();
+    html! {
+        ol.card.steps {
+            (step(receipt.accepted_at, "good", html! {
+                "Accepted from " strong { (receipt.source) } " " span.muted { (value(&receipt.origin)) }
+                @if !receipt.follows.is_empty() { ", in place of " a href={ "/messages/" (receipt.follows) } { "an earlier message" } }
+            }))
+            @if is_stored {
+                (step(receipt.stored_at, "good", html! { "Stored under " (receipt.schema) }))
+                (step(journey.routed_at, if journey.deliveries.is_empty() { "warn" } else { "good" }, routing(receipt, journey)))
+            } @else {
+                (step(receipt.stored_at, "bad", unstored(visit, receipt)))
+            }
+        }
+        @for (index, delivery) in journey.deliveries.iter().enumerate() {
+            (copy(visit, receipt, delivery, message.filter(|_| index < COPIES_IN_FULL)))
+        }
+    }
+}
+
+fn step(at: i64, tone: &str, content: Markup) -> Markup {
+    html! { li.(tone) { span.muted { (time(at)) } div { (content) } } }
+}
+
+fn routing(receipt: &ReceiptSummary, journey: &Journey) -> Markup {
+    html! { @match &*receipt.state {
+        "stored" => { "Waits for the router" }
+        "duplicate" => { "Not routed: it repeats a message that came shortly before" }
+        "binned" => { "Taken by the bin " strong { (receipt.reason) } ", so it goes nowhere" }
+        "unmatched" => { "Matched no destination. " a href={ "/tester?message=" (receipt.receipt_id) } { "See why" } }
+        _ => {
+            "Routed as " (counted(journey.deliveries.len() as u64, "outgoing message"))
+            span.muted { " by rules " (journey.rules_version) }
+        }
+    } }
+}
+
+fn unstored(visit: &Visit, receipt: &ReceiptSummary) -> Markup {
+    let kind = match &*receipt.state {
+        "rejected" => Some(ProblemKind::Rejected),
+        "parked" => Some(ProblemKind::Unstored),
+        _ => None,
+    };
+    html! {
+        strong { "Not stored: " } (value(&receipt.reason))
+        @if let Some(kind) = kind { p.muted { (explain(kind).1) } (remedies(visit, receipt, "", "")) }
+    }
+}
+
+fn copy(visit: &Visit, receipt: &ReceiptSummary, delivery: &Delivery, message: Option<&Message>) -> Markup {
+    let Delivery { destination, link, queue, part, .. } = delivery;
+    html! {
+        article.card.copy {
+            header {
+                h3 { (destination) @if *part > 0 { ", part " (part + 1) } " " (pill(&delivery.state().word())) }
+                span.muted { "queue " (queue) " on link " a href="/queues" { (link) } }
+            }
+            ol.steps {
+                @for tried in &delivery.tries {
+                    (attempt(tried.happened_at, tried.state(), &tried.detail, &tried.reply, false))
+                }
+                (attempt(delivery.changed_at, delivery.state(), &delivery.detail, &delivery.reply, true))
+            }
+            @if let Some((body, original)) = delivery.body.as_ref().zip(message) {
+                @let text = sent_charset(receipt, original, body).decode_lossy(body);
+                details open { summary { "What the transform changed" } (compared(message, Message::parse(&text).ok().as_ref())) }
+                details { summary { "The message as sent" } (segments(&text)) }
+            }
+            @if delivery.state() == DeliveryState::Parked {
+                (remedies(visit, receipt, destination, &part.to_string()))
+            } @else if delivery.state() != DeliveryState::Queued {
+                (visit.form(&format!("/messages/{}/resend", receipt.receipt_id), &[("to", destination)], html! {
+                    button.small data-confirm={ "Send this message to " (destination) " again?" } { "Resend to " (destination) }
+                }))
+            }
+        }
+    }
+}
+
+/// A transform that changes the character set says so in MSH-18.
+fn sent_charset(receipt: &ReceiptSummary, original: &Message, sent: &[u8]) -> Charset {
+    let declared = Charset::declared_by(sent).ok();
+    let is_changed = declared != Charset::declared_by(original.header().raw().as_bytes()).ok();
+    declared.filter(|_| is_changed).unwrap_or_else(|| charset_of(receipt))
+}
+
+fn attempt(at: i64, state: DeliveryState, detail: &str, reply: &[u8], is_latest: bool) -> Markup {
+    let (tone, what) = match state {
+        DeliveryState::Delivered => ("good", "Delivered"),
+        DeliveryState::Parked => ("bad", "Parked"),
+        DeliveryState::Discarded => ("plain", "Closed"),
+        DeliveryState::Resent => ("plain", "Resent"),
+        _ if detail.is_empty() => ("plain", "Queued"),
+        _ => ("warn", "Tried"),
+    };
+    let (words, successor) = match detail.rsplit_once(' ').map(|(words, id)| (words, id.parse::<ReceiptId>()))
+    {
+        Some((words, Ok(id))) => (words, Some(id)),
+        _ => (detail, None),
+    };
+    step(
+        at,
+        tone,
+        html! {
+            strong { (what) } @if !detail.is_empty() { ": " (value(words)) }
+            @if let Some(id) = successor { " " a href={ "/messages/" (id) } { (id) } }
+            @if !reply.is_empty() {
+                details open[is_latest && state == DeliveryState::Parked] {
+                    summary { "The receiver's answer" } (segments(&String::from_utf8_lossy(reply)))
+                }
+            }
+        },
+    )
+}
+
+fn remedies(visit: &Visit, receipt: &ReceiptSummary, to: &str, part: &str) -> Markup {
+    let (path, copy) = (format!("/messages/{}", receipt.receipt_id), [("to", to), ("part", part)]);
+    html! { .row {
+        a.button.primary href=(crate::web::link(&format!("{path}/edit"), &[("to", to)])) { "Edit and resend" }
+        (visit.form(&format!("{path}/resend"), &copy, html! { button { "Retry as it is" } }))
+        (visit.form(&format!("{path}/discard"), &copy, super::actions::discard_controls("Discard")))
+    } }
+}

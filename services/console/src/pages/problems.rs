@@ -1,0 +1,95 @@
+//! Messages that need a person, grouped by cause.
+
+use axum::Form;
+use axum::extract::Query;
+use heptad_proto::v1::{ListProblemsRequest, ListProblemsResponse, ProblemGroup, ProblemKind};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::message::actions::{ask_first, discard_controls};
+use crate::engine;
+use crate::mend::{self, GROUP_LIMIT};
+use crate::web::widgets::{ago, empty, time, value};
+use crate::web::{Reply, Section, Visit, link};
+use crate::words::{counted, number};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    key: String,
+    until: i64,
+    anyway: bool,
+    reason: String,
+}
+
+pub async fn page(visit: Visit, Query(Choice { key, .. }): Query<Choice>) -> Reply {
+    let is_single = !key.is_empty();
+    let request = ListProblemsRequest { key, limit: if is_single { GROUP_LIMIT } else { 0 } };
+    let ListProblemsResponse { groups, total } =
+        engine::problems(&visit.config).await?.list_problems(request).await?.into_inner();
+    let heading = html! {
+        h1 { "Problems" }
+        @if is_single { a href="/problems" { "All problems" } } @else if total > 0 { span.muted { (counted(total, "message")) " in all" } }
+    };
+    let content = html! {
+        @if groups.is_empty() { (empty("Nothing needs you", "Messages that are rejected, parked or failed gather here, by cause.")) }
+        @for group in &groups { (card(&visit, group, is_single)) }
+    };
+    Ok(visit.page_under(Section::Problems, "Problems", heading, content))
+}
+
+fn card(visit: &Visit, group: &ProblemGroup, is_single: bool) -> Markup {
+    let (what, advice) = mend::explain(group.kind());
+    let until = group.newest_at.to_string();
+    let chosen = [("key", &*group.key), ("until", &until)];
+    let which = match group.count {
+        1 => "it".to_owned(),
+        count if count > u64::from(GROUP_LIMIT) => format!("the oldest {}", number(GROUP_LIMIT.into())),
+        count => format!("all {count}"),
+    };
+    html! {
+        article.card.copy {
+            header {
+                h3 { span.count { (number(group.count)) } " " (what) span.muted { " · " (group.place) } }
+                span.muted { "the latest " (ago(group.newest_at)) }
+            }
+            p.cause { (value(&group.cause)) }
+            p.muted { (advice) }
+            table { tbody {
+                @for (message, target) in group.messages.iter().filter_map(|message| Some((message, message.target.as_ref()?))) {
+                    tr.openable {
+                        td.nowrap { a href={ "/messages/" (target.receipt_id) } { (time(message.happened_at)) } }
+                        td { (value(&message.patient)) }
+                        td { code { (value(&message.control_id)) } }
+                    }
+                }
+            } }
+            .row {
+                (visit.form("/problems/retry", &chosen, html! { button.primary { "Retry " (which) } }))
+                @if group.kind() != ProblemKind::Unprocessed {
+                    (visit.form("/problems/discard", &chosen, discard_controls(&format!("Discard {which}"))))
+                }
+                @if !is_single && group.count > group.messages.len() as u64 { a href=(link("/problems", &chosen[..1])) { "List " (which) } }
+            }
+        }
+    }
+}
+
+pub async fn retry(visit: Visit, Form(Choice { key, until, anyway, .. }): Form<Choice>) -> Reply {
+    let retried = mend::retry_group(&visit.config, &key, until, anyway).await?;
+    Ok(match retried.overtaken {
+        0 => visit.done("/problems", &retried.summary()),
+        _ => ask_first(
+            &visit,
+            &retried,
+            "/problems/retry",
+            &[("key", &key), ("until", &until.to_string())],
+            "/problems",
+        ),
+    })
+}
+
+pub async fn discard(visit: Visit, Form(Choice { key, until, reason, .. }): Form<Choice>) -> Reply {
+    let discarded = mend::discard_group(&visit.config, &key, until, reason).await?;
+    Ok(visit.done("/problems", &format!("Discarded {}.", counted(discarded, "message"))))
+}

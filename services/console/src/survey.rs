@@ -1,0 +1,136 @@
+//! How the engine is at one moment. It holds no patient data, so every role may see it.
+
+use std::collections::BTreeMap;
+
+use heptad_config::Config;
+use heptad_proto::time;
+use heptad_proto::v1::ingest_service_client::IngestServiceClient;
+use heptad_proto::v1::*;
+use heptad_runtime::{Causes, Service, client};
+use tonic::Status;
+
+use crate::engine::{self, promptly};
+
+/// A part of the survey, or why it is missing.
+pub type Known<T> = Result<T, String>;
+
+pub struct Survey {
+    pub taken_at: i64,
+    pub services: Vec<(Service, Vec<Known<StatusResponse>>)>,
+    pub sources: Known<Sources>,
+    pub queues: Known<ListQueuesResponse>,
+    pub tallies: Known<Vec<SourceTally>>,
+    pub streams: Known<Vec<StreamUsage>>,
+    pub jobs: Known<Vec<Job>>,
+}
+
+/// By name, over all replicas of ingest.
+pub type Sources = BTreeMap<String, SourceState>;
+
+#[derive(Debug, Default)]
+pub struct SourceState {
+    pub kind: String,
+    pub place: String,
+    pub paused: bool,
+    pub accepted: u64,
+    pub last_message_at: i64,
+}
+
+impl Survey {
+    pub async fn take(config: &Config) -> Self {
+        let statuses = async |service| {
+            let replicas = client::statuses(config, service).await.into_iter();
+            (service, replicas.map(|replica| replica.map_err(|error| Causes(&error).to_string())).collect())
+        };
+        let since_at = time::ago(config.alerts.window.0);
+        let (services, sources, queues, tallies, streams, jobs) = tokio::join!(
+            futures::future::join_all(Service::ALL.map(statuses)),
+            sources(config),
+            queues(config),
+            promptly(async {
+                engine::problems(config).await?.tally_sources(TallySourcesRequest { since_at }).await
+            }),
+            promptly(async {
+                engine::shared(config).await?.0.measure_streams(MeasureStreamsRequest {}).await
+            }),
+            promptly(async { engine::jobs(config).await?.list_jobs(ListJobsRequest {}).await }),
+        );
+        Self {
+            taken_at: time::now(),
+            services,
+            sources: known(sources),
+            queues: known(queues),
+            tallies: known(tallies).map(|answer| answer.sources),
+            streams: known(streams).map(|answer| answer.streams),
+            jobs: known(jobs).map(|answer| answer.jobs),
+        }
+    }
+
+    pub fn replicas(&self) -> impl Iterator<Item = &StatusResponse> {
+        self.services.iter().flat_map(|(_, replicas)| replicas).flatten()
+    }
+
+    pub fn answers(&self, service: Service) -> bool {
+        self.replicas().any(|replica| replica.service == service.name())
+    }
+
+    pub fn tally(&self, source: &str) -> Option<&SourceTally> {
+        self.tallies.iter().flatten().find(|tally| tally.source == source)
+    }
+
+    /// Ingest forgets at a restart, and the store knows only what has reached it.
+    pub fn last_message_at(&self, source: &str) -> i64 {
+        let seen = self.sources.as_ref().ok().and_then(|sources| sources.get(source));
+        let stored = self.tally(source).map_or(0, |tally| tally.last_accepted_at);
+        seen.map_or(0, |seen| seen.last_message_at).max(stored)
+    }
+
+    pub fn source_problem(&self, source: &str) -> Option<&str> {
+        let parts = self.replicas().flat_map(|replica| &replica.parts);
+        parts
+            .filter(|part| part.kind == "source" && part.name == source)
+            .find_map(|part| part.problem.as_deref())
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &LinkSummary> {
+        self.queues.iter().flat_map(|listed| &listed.links)
+    }
+
+    pub fn all_queues(&self) -> impl Iterator<Item = &QueueSummary> {
+        self.queues.iter().flat_map(|listed| &listed.queues)
+    }
+
+    /// An empty link names a source's incoming queue.
+    pub fn queue(&self, link: &str, name: &str) -> Option<&QueueSummary> {
+        self.all_queues().find(|queue| queue.link == link && queue.name == name)
+    }
+}
+
+pub fn known<T>(answer: Result<T, Status>) -> Known<T> {
+    answer.map_err(|status| status.message().to_owned())
+}
+
+pub async fn queues(config: &Config) -> Result<ListQueuesResponse, Status> {
+    promptly(async { engine::scheduler(config).await?.list_queues(ListQueuesRequest {}).await }).await
+}
+
+/// Fails only if no replica answers.
+pub async fn sources(config: &Config) -> Result<Sources, Status> {
+    let ask = async |replica: Result<_, _>| {
+        let mut ingest = IngestServiceClient::new(replica.map_err(engine::unavailable)?);
+        promptly(ingest.list_sources(ListSourcesRequest {})).await
+    };
+    let replicas = client::replicas(config, Service::Ingest).await;
+    let answers = futures::future::join_all(replicas.into_iter().map(ask)).await;
+    if let Some(Err(failure)) = answers.first().filter(|_| answers.iter().all(Result::is_err)) {
+        return Err(failure.clone());
+    }
+    let mut sources = Sources::new();
+    for seen in answers.into_iter().flatten().flat_map(|answer| answer.sources) {
+        let source = sources.entry(seen.name).or_default();
+        (source.kind, source.place, source.paused) = (seen.kind, seen.place, seen.paused);
+        source.accepted += seen.accepted;
+        source.last_message_at = source.last_message_at.max(seen.last_message_at);
+    }
+    Ok(sources)
+}
