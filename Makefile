@@ -4,6 +4,7 @@ files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1
 SCRIPTS = $(call files,'*.sh' .ci/run)
 PYTHON = $(call files,'*.py')
 VENV := $(TARGET)/python-linters
+FHIR_VENV := $(TARGET)/python-fhir
 
 .PHONY: help demo test bench lint dependencies
 
@@ -14,7 +15,7 @@ demo: dependencies ## Run sample feeds from end to end and show the result
 	cargo build --workspace --locked
 	deploy/demo.sh $(TARGET)/debug/heptad $(TARGET)/demo
 
-test: dependencies ## Run every test; scenarios start real servers, four at a time
+test: dependencies $(FHIR_VENV)/installed ## Run every test; scenarios start real servers, four at a time
 	deploy/install.sh --browser
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
@@ -39,3 +40,10 @@ $(VENV)/bin/mypy:
 	deploy/install.sh --linters
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet ruff mypy
+
+# The independent library that the scenarios check FHIR with.
+$(FHIR_VENV)/installed:
+	deploy/install.sh --python
+	python3 -m venv $(FHIR_VENV)
+	$(FHIR_VENV)/bin/pip install --quiet 'fhir.resources>=8,<9'
+	touch $@

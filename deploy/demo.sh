@@ -88,6 +88,11 @@ for file in out/*/*.hl7; do
     tr '\r' '\n' <"$file" | sed 's/^/  /'
 done
 
+step "An agent keeps a record for each patient: heptad jobs run charts, then heptad records show 100001"
+heptad jobs run charts
+echo
+heptad records show 100001
+
 step "heptad status"
 heptad status
 

@@ -3,6 +3,7 @@
 #
 #   deploy/install.sh              for building and running
 #   deploy/install.sh --browser    also Chromium and its driver, which test the console
+#   deploy/install.sh --python     also the Python that the tests check FHIR with
 #   deploy/install.sh --linters    also what `make lint` uses
 set -euo pipefail
 
@@ -94,6 +95,8 @@ if [[ ${1:-} == --browser ]]; then
 fi
 if [[ ${1:-} == --linters ]]; then
     command -v shellcheck >/dev/null || missing+=(shellcheck)
+fi
+if [[ ${1:-} == --linters || ${1:-} == --python ]]; then
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi
 packages=("${missing[@]+"${missing[@]}"}")

@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod alerts;
+pub mod agents;
 pub mod broker;
 pub mod console;
 mod error;
@@ -75,6 +76,8 @@ pub struct Config {
     /// Priorities, by queue name.
     pub queues: BTreeMap<queues::QueueName, queues::Queue>,
     pub scheduler: links::Scheduler,
+    /// What keeps patients' records in step with their sources, by name.
+    pub agents: BTreeMap<String, agents::Agent>,
     /// Tables for `map` and `in`, by name.
     lookups: Named<Lookup>,
     /// Lists of steps for `use`, by name.
@@ -134,6 +137,7 @@ impl Config {
     }
 
     fn check(&self, findings: &mut Findings) {
+        agents::check(self, findings);
         broker::check(self, findings);
         services::check(self, findings);
         console::check(self, findings);

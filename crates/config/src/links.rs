@@ -14,6 +14,7 @@ pub use self::folder::{FolderLink, LineEnd};
 pub(crate) use self::http::header;
 pub use self::http::{BodyFormat, HttpLink};
 pub use self::mllp::{AwaitedAck, MllpLink};
+pub(crate) use self::pace::Zone;
 pub use self::pace::{Hours, RateLimit};
 use crate::values::present;
 use crate::{Config, Findings, TimeSpan, Tls};

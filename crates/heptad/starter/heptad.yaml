@@ -38,3 +38,12 @@ destinations:
     # With no transform, the bytes sent are the bytes received.
     match: { MSH-9.1: ORU }
     link: chart
+
+# Agents keep a FHIR record for each patient. Try `heptad jobs run charts`, then `heptad records`.
+agents:
+  charts:
+    # schedule: { daily: "02:00" }
+    enrol: { schema: HL7 }
+    handlers:
+      - labs: { schema: HL7 }
+      - allergies: { schema: HL7 }

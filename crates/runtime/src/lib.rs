@@ -23,6 +23,6 @@ pub use causes::Causes;
 pub use failpoint::failpoint;
 pub use process::{Process, Servers};
 pub use report::{Part, Report};
-pub use retry::Backoff;
+pub use retry::{Backoff, retry_after};
 pub use server::{MAX_GRPC_BYTES, ServeError};
 pub use service::Service;

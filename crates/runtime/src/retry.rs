@@ -1,6 +1,10 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use jiff::Timestamp;
+
+/// A server that asks for a longer wait is tried again after this one.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 
 /// Jittered waits that double from 50 ms up to a limit, and never run out.
 #[derive(Debug)]
@@ -41,6 +45,15 @@ impl Default for Backoff {
     }
 }
 
+/// Reads HTTP's `Retry-After`, which is a number of seconds or a date.
+pub fn retry_after(value: &str, now: Timestamp) -> Option<Duration> {
+    let wait = value.trim().parse().map(Duration::from_secs).ok().or_else(|| {
+        let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+        Some(until.duration_since(now).try_into().unwrap_or_default())
+    });
+    wait.map(|wait| wait.min(LONGEST_RETRY_AFTER))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,5 +67,14 @@ mod tests {
             assert!(waits[99] >= longest / 2);
             assert!(waits.iter().all(|wait| *wait <= longest));
         }
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = "2026-01-02T15:04:05Z".parse().unwrap();
+        let values =
+            ["7", "Fri, 02 Jan 2026 15:05:05 GMT", "Thu, 01 Jan 2026 00:00:00 GMT", "999999999", "soon"];
+        let waits = values.map(|value| retry_after(value, now).map(|wait| wait.as_secs()));
+        assert_eq!(waits, [Some(7), Some(60), Some(0), Some(3600), None]);
     }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "all of this is test code")]
 
 mod console;
+mod agents;
 mod ingest;
 mod operations;
 mod router;

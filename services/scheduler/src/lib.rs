@@ -3,10 +3,12 @@
 //! Each link has one owner, which runs a [`dispatch`] loop: it reads every queue into a [`lineup`], gives
 //! the link's [`transport`] to the queue whose turn it is, and has the [`record`] of what happened written.
 //! Operators reach any replica through the [`api`], which meets the owners in the broker's shared state.
+//! Beside the links, [`jobs`] runs the agents.
 
 mod activity;
 mod api;
 mod dispatch;
+mod jobs;
 mod lineup;
 mod ownership;
 mod queue;
@@ -29,8 +31,13 @@ pub enum Error {
 pub async fn run(process: Process) -> Result<(), Error> {
     let bus = Bus::open(&process).await?;
     tokio::spawn(api::gauges::measure(bus.clone()));
-    let routes = Routes::new(SchedulerServiceServer::new(api::Api { bus: bus.clone() }));
-    let work = ownership::work_on_links(bus.clone());
+    let jobs = jobs::Jobs::new(bus.clone());
+    let routes =
+        Routes::new(SchedulerServiceServer::new(api::Api { bus: bus.clone() })).add_service(jobs.service());
+    let links = ownership::work_on_links(bus.clone());
+    let work = async {
+        tokio::join!(links, jobs.work());
+    };
     let backlog = move || {
         let bus = bus.clone();
         async move { bus.entries(Stream::Queued).await.ok() }

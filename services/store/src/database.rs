@@ -12,6 +12,7 @@ use crate::Error;
 const MIGRATIONS: &[(&str, &str)] = &[
     ("journal", include_str!("../migrations/0001_journal.sql")),
     ("functions", include_str!("../migrations/0002_functions.sql")),
+    ("records", include_str!("../migrations/0003_records.sql")),
     ("oversight", include_str!("../migrations/0004_oversight.sql")),
 ];
 
@@ -36,6 +37,8 @@ pub(crate) struct Database {
     pub writers: PgPool,
     /// For questions, so that a slow one takes no connection from a load.
     pub readers: PgPool,
+    /// Like `writers`, for agents, so that a run takes no connection from a load or a question.
+    pub records: PgPool,
 }
 
 impl Database {
@@ -51,7 +54,12 @@ impl Database {
                 })
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self { writers: pool(12, WRITER_SETTINGS), readers: pool(4, READER_SETTINGS), options })
+        Ok(Self {
+            writers: pool(12, WRITER_SETTINGS),
+            readers: pool(4, READER_SETTINGS),
+            records: pool(6, WRITER_SETTINGS),
+            options,
+        })
     }
 
     /// Such as `db.example.org:5432`.

@@ -13,6 +13,7 @@ mod error;
 mod health;
 mod load;
 mod outcomes;
+mod records;
 mod removal;
 mod tables;
 mod terms;

@@ -66,7 +66,7 @@ impl Hours {
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-struct Zone(#[schemars(with = "String")] TimeZone);
+pub(crate) struct Zone(#[schemars(with = "String")] pub TimeZone);
 
 impl TryFrom<String> for Zone {
     type Error = String;

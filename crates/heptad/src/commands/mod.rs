@@ -2,6 +2,7 @@
 
 mod access;
 mod alerts;
+mod agents;
 mod check;
 mod delivery;
 mod init;
@@ -58,6 +59,10 @@ pub enum Command {
     Tokens(access::tokens::Arguments),
     /// Show who searched, viewed, exported, edited, resent or changed what
     Audit(access::audit::Arguments),
+    /// Show, run and pause the agents
+    Jobs(agents::jobs::Arguments),
+    /// Show and manage patients' records
+    Records(agents::records::Arguments),
     /// Query the engine's database
     Sql(sql::Arguments),
 
@@ -94,6 +99,8 @@ impl Command {
             Self::Alerts(arguments) => alerts::run(arguments, invocation).await,
             Self::Tokens(arguments) => access::tokens::run(arguments, invocation).await,
             Self::Audit(arguments) => access::audit::run(arguments, invocation).await,
+            Self::Jobs(arguments) => agents::jobs::run(arguments, invocation).await,
+            Self::Records(arguments) => agents::records::run(arguments, invocation).await,
             Self::Sql(arguments) => sql::run(arguments, invocation).await,
 
             Self::Ingest(arguments) => service::run(Service::Ingest, arguments, invocation).await,

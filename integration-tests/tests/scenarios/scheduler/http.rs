@@ -1,79 +1,12 @@
 //! HTTP links, against a server that shares no code with the engine.
 
-use std::collections::HashMap;
-use std::net::SocketAddr;
-use std::sync::Arc;
-
-use heptad_integration_tests::Service;
-use parking_lot::Mutex;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use heptad_integration_tests::{HttpServer, Service};
 
 use super::*;
 
-#[derive(Clone)]
-pub struct Request {
-    line: String,
-    headers: HashMap<String, String>,
-    pub body: Message,
-}
-
-/// Gives the status, with any more header lines after it, and the body, for the nth request from 0.
-type Script = fn(usize, &Request) -> (&'static str, Vec<u8>);
-
-pub struct Server {
-    pub address: SocketAddr,
-    requests: Arc<Mutex<Vec<Request>>>,
-    _listener: JoinSet<()>,
-}
-
-impl Server {
-    pub async fn start(script: Script) -> Self {
-        let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, requests) = (socket.local_addr().unwrap(), Arc::<Mutex<Vec<Request>>>::default());
-        let (mut listener, kept) = (JoinSet::new(), requests.clone());
-        listener.spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = socket.accept().await {
-                connections.spawn(serve(BufReader::new(stream), kept.clone(), script));
-            }
-        });
-        Self { address, requests, _listener: listener }
-    }
-
-    pub async fn wait_for(&self, count: usize) -> Vec<Request> {
-        eventually_eq("requests", count, async || self.requests.lock().len()).await;
-        self.requests.lock().clone()
-    }
-}
-
-async fn serve(
-    mut stream: BufReader<TcpStream>,
-    requests: Arc<Mutex<Vec<Request>>>,
-    script: Script,
-) -> Option<()> {
-    loop {
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            stream.read_line(&mut head).await.ok().filter(|read| *read > 0)?;
-        }
-        let pairs = head.lines().filter_map(|line| line.split_once(": "));
-        let headers: HashMap<_, _> =
-            pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-        let mut body = vec![0; headers["content-length"].parse().ok()?];
-        stream.read_exact(&mut body).await.ok()?;
-        let request = Request { line: head.lines().next()?.to_owned(), headers, body: Message(body) };
-        let (status, body) = script(requests.lock().len(), &request);
-        requests.lock().push(request);
-        let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n", body.len());
-        stream.write_all(&[head.as_bytes(), &body].concat()).await.ok()?;
-    }
-}
-
 #[tokio::test]
 async fn statuses_retry_or_park_and_a_repeat_carries_the_same_key() {
-    let api = Server::start(|nth, request| match nth {
+    let api = HttpServer::start(|nth, request| match nth {
         0 => ("503 Unavailable", vec![]),
         1 => ("500 Oops", vec![]),
         2 => ("307 Moved\r\nLocation: /elsewhere", vec![]),
@@ -84,7 +17,7 @@ async fn statuses_retry_or_park_and_a_repeat_carries_the_same_key() {
         _ => ("202 Accepted", vec![]),
     })
     .await;
-    let json = Server::start(|_, _| ("200 OK", b"{}".to_vec())).await;
+    let json = HttpServer::start(|_, _| ("200 OK", b"{}".to_vec())).await;
     let settings = "headers: { Authorization: 'Bearer ${TOKEN}' }, on_status: { 409: retry }";
     let links = [
         ("api", format!("http: {{ url: 'http://{}/hl7?key=${{TOKEN}}', {settings} }}", api.address)),

@@ -4,12 +4,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use heptad_config::Tls;
-use heptad_integration_tests::free_address;
+use heptad_integration_tests::{HttpServer, free_address};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
-use super::http::Server;
 use super::*;
 
 /// Takes TLS at `address` from clients that `ca` vouches for, and passes the plain bytes on.
@@ -33,7 +32,7 @@ async fn terminate_tls(engine: &Engine, address: SocketAddr, behind: SocketAddr)
 
 #[tokio::test]
 async fn messages_go_only_to_a_trusted_peer_that_takes_our_certificate() {
-    let (emr, api) = (Receiver::start().await, Server::start(|_, _| ("200 OK", vec![])).await);
+    let (emr, api) = (Receiver::start().await, HttpServer::start(|_, _| ("200 OK", vec![])).await);
     let (mllps, https) = (free_address(), free_address());
     let tls =
         |ca, name| format!("tls: {{ ca: tls/{ca}.pem, certificate: tls/{name}.pem, key: tls/{name}.key }}");

@@ -15,9 +15,6 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
 
 use super::{Account, CONNECT_WITHIN, KEPT_REPLY_BYTES, Parcel, Verdict, charset_of, json};
 
-/// A receiver that asks for a longer wait is tried again after this one.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
-
 #[derive(Debug, thiserror::Error)]
 enum ConnectError {
     #[error(transparent)]
@@ -125,7 +122,7 @@ impl Http {
         }
         let account = account.with_words(&String::from_utf8_lossy(&body));
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-        let wait = retry_after.and_then(|value| parse_retry_after(value, Timestamp::now()));
+        let wait = retry_after.and_then(|value| heptad_runtime::retry_after(value, Timestamp::now()));
         Ok(match (self.config.on_status.get(&status.as_u16()), wait) {
             (None | Some(Action::Retry), Some(not_for)) => Verdict::Down { account, not_for },
             (Some(action), _) => Verdict::Refused(*action, account),
@@ -142,28 +139,5 @@ fn by_default(status: StatusCode, account: Account) -> Verdict {
         }
         400..=499 => Verdict::Refused(Action::Park, account),
         _ => Verdict::Unanswered(account),
-    }
-}
-
-/// It is a number of seconds, or a date.
-fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
-    let wait = value.trim().parse().map(Duration::from_secs).ok().or_else(|| {
-        let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-        Some(until.duration_since(now).try_into().unwrap_or_default())
-    });
-    wait.map(|wait| wait.min(LONGEST_RETRY_AFTER))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        let now = "2026-01-02T15:04:05Z".parse().unwrap();
-        let values =
-            ["7", "Fri, 02 Jan 2026 15:05:05 GMT", "Thu, 01 Jan 2026 00:00:00 GMT", "999999999", "soon"];
-        let waits = values.map(|value| parse_retry_after(value, now).map(|wait| wait.as_secs()));
-        assert_eq!(waits, [Some(7), Some(60), Some(0), Some(3600), None]);
     }
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::summary::{COLUMNS, Found, add_bodies};
 use super::{MAX_ITEMS, Refusal};
 use crate::removal::remove;
-use crate::{Store, bodies, terms};
+use crate::{Store, bodies, records, terms};
 
 pub(super) async fn erase(store: &Store, request: EraseRequest) -> Result<EraseResponse, Refusal> {
     let id = request.patient.trim();
@@ -64,6 +64,7 @@ pub(super) async fn erase(store: &Store, request: EraseRequest) -> Result<EraseR
         }
         tracing::info!("erased {} receipt(s) of one patient", found.len());
     }
+    out_of_reach.extend(records::erase(store, id, request.authority.as_deref(), request.dry_run).await?);
     let messages: BTreeSet<Uuid> = found.iter().map(|found| found.message_id.unwrap_or(found.id)).collect();
     Ok(EraseResponse {
         messages: messages.len() as u64,

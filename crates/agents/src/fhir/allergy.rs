@@ -1,0 +1,67 @@
+use super::concept::term;
+use super::{Concept, Object, Time, annotations};
+
+#[derive(Debug, Clone, Default)]
+pub struct Allergy {
+    pub substance: Concept,
+    /// A code of AL1-2, or a word such as `food` or `drug`.
+    pub category: String,
+    /// A code of AL1-4, or `mild`, `moderate` or `severe`.
+    pub severity: String,
+    pub reactions: Vec<String>,
+    /// A code of IAM-17, or a word of FHIR's. Default: active.
+    pub status: String,
+    pub onset: Option<Time>,
+    pub notes: Vec<String>,
+}
+
+impl Allergy {
+    pub fn into_resource(mut self) -> Object {
+        let (clinical, verification) = match self.status.trim().to_lowercase().as_str() {
+            "i" | "inactive" => ("inactive", None),
+            "resolved" => ("resolved", None),
+            "refuted" => ("inactive", Some("refuted")),
+            "c" | "confirmed" => ("active", Some("confirmed")),
+            "u" | "p" | "s" | "d" | "unconfirmed" => ("active", Some("unconfirmed")),
+            _ => ("active", None),
+        };
+        let category = match self.category.trim().to_lowercase().as_str() {
+            "da" | "drug" | "medication" => Some("medication"),
+            "fa" | "food" => Some("food"),
+            "ea" | "aa" | "pa" | "la" | "environment" | "environmental" => Some("environment"),
+            "biologic" => Some("biologic"),
+            _ => None,
+        };
+        let severity = match self.severity.trim().to_lowercase().as_str() {
+            "sv" | "severe" => Some("severe"),
+            "mo" | "moderate" => Some("moderate"),
+            "mi" | "mild" => Some("mild"),
+            "" | "u" | "unknown" => None,
+            _ => {
+                self.notes.push(format!("Severity: {}", self.severity));
+                None
+            }
+        };
+        // A severity belongs to a reaction, and a reaction must say what it was.
+        self.reactions.retain(|reaction| !reaction.trim().is_empty());
+        if self.reactions.is_empty() && severity.is_some() {
+            self.reactions.push(String::new());
+        }
+        let manifestations =
+            self.reactions.iter().map(|reaction| Concept::text(reaction).to_required_object());
+        let reaction =
+            Object::new().with("manifestation", Vec::from_iter(manifestations)).with("severity", severity);
+        Object::new()
+            .text("resourceType", "AllergyIntolerance")
+            .with("clinicalStatus", term("allergyintolerance-clinical", clinical))
+            .with(
+                "verificationStatus",
+                verification.map(|code| term("allergyintolerance-verification", code)),
+            )
+            .with("category", Vec::from_iter(category))
+            .with("code", self.substance.to_object())
+            .with("onsetDateTime", &self.onset)
+            .with("reaction", [reaction])
+            .with("note", annotations(&self.notes))
+    }
+}

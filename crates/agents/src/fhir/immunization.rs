@@ -1,0 +1,57 @@
+use super::quantity::{amount, measured};
+use super::{Coding, Concept, Object, Time, annotations};
+
+#[derive(Debug, Clone, Default)]
+pub struct Immunization {
+    pub vaccine: Concept,
+    pub time: Option<Time>,
+    /// A code of RXA-20, or a word such as `refused`. Default: completed.
+    pub status: String,
+    /// Why it was not given.
+    pub refusal: Concept,
+    pub dose: String,
+    pub unit: Coding,
+    pub lot: String,
+    pub manufacturer: String,
+    pub route: Concept,
+    pub site: Concept,
+    pub notes: Vec<String>,
+}
+
+impl Immunization {
+    pub fn into_resource(mut self) -> Object {
+        let status = self.status.trim().to_lowercase().replace([' ', '_'], "-");
+        let is_given = match status.as_str() {
+            "" => self.refusal.label().is_empty(),
+            "cp" | "pa" | "complete" | "completed" | "given" | "administered" | "active" | "final" => true,
+            "re" | "na" | "refused" | "not-done" | "not-given" | "not-administered" => false,
+            // A dose that is wrongly shown as given is the worse mistake.
+            _ => {
+                self.notes.push(format!("Status as sent: {}", self.status));
+                false
+            }
+        };
+        let dose = match amount(&self.dose) {
+            Some(("", dose)) => Some(measured(dose, &self.unit)),
+            _ => {
+                let is_stated = !self.dose.trim().is_empty();
+                self.notes.extend(is_stated.then(|| format!("Dose: {} {}", self.dose, self.unit.code)));
+                None
+            }
+        };
+        Object::new()
+            .text("resourceType", "Immunization")
+            .text("status", if is_given { "completed" } else { "not-done" })
+            .with("statusReason", self.refusal.to_object())
+            .with("vaccineCode", self.vaccine.to_required_object())
+            .with("occurrenceDateTime", &self.time)
+            .with("occurrenceString", self.time.is_none().then_some("unknown"))
+            .with("isSubpotent", (status == "pa").then_some(true))
+            .with("doseQuantity", dose)
+            .text("lotNumber", &self.lot)
+            .with("manufacturer", Object::new().text("display", &self.manufacturer))
+            .with("route", self.route.to_object())
+            .with("site", self.site.to_object())
+            .with("note", annotations(&self.notes))
+    }
+}

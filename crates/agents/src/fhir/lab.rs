@@ -1,0 +1,92 @@
+use super::concept::term;
+use super::quantity::{quantity, range};
+use super::{Coding, Concept, Object, Time, annotations};
+
+/// The codes of HL7's table 78 that FHIR has too, with words that sources use for them.
+const FLAGS: &[(&str, &str)] = &[
+    ("N", "NORMAL"),
+    ("H", "HIGH"),
+    ("L", "LOW"),
+    ("HH", "CRITICAL HIGH"),
+    ("LL", "CRITICAL LOW"),
+    ("A", "ABNORMAL"),
+    ("AA", "CRITICAL"),
+    ("S", "SUSCEPTIBLE"),
+    ("R", "RESISTANT"),
+    ("I", "INTERMEDIATE"),
+    ("POS", "POSITIVE"),
+    ("NEG", "NEGATIVE"),
+    ("DET", "DETECTED"),
+    ("ND", "NOT DETECTED"),
+    ("<", "OFF SCALE LOW"),
+    (">", "OFF SCALE HIGH"),
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Lab {
+    pub test: Concept,
+    pub value: Option<Value>,
+    pub unit: Coding,
+    pub range: String,
+    pub flags: Vec<String>,
+    /// A letter of OBX-11, or a word of FHIR's.
+    pub status: String,
+    pub time: Option<Time>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Value {
+    /// Such as `5.20` or `<0.5`. What is no number is kept as text.
+    Number(String),
+    Text(String),
+    Coded(Concept),
+    Time(Time),
+}
+
+impl Lab {
+    pub fn into_resource(self) -> Object {
+        let resource = Object::new()
+            .text("resourceType", "Observation")
+            .text("status", status(&self.status))
+            .with("category", [term("observation-category", "laboratory")])
+            .with("code", self.test.to_required_object())
+            .with("effectiveDateTime", &self.time)
+            .with("referenceRange", [range(&self.range, &self.unit)])
+            .with("interpretation", Vec::from_iter(self.flags.iter().filter_map(|flag| interpretation(flag))))
+            .with("note", annotations(&self.notes));
+        let with_unit = |text: &str| format!("{} {}", text.trim_end(), self.unit.code);
+        match &self.value {
+            Some(Value::Number(text)) => match quantity(text, &self.unit) {
+                Some(quantity) => resource.with("valueQuantity", quantity),
+                None => resource.text("valueString", &with_unit(text)),
+            },
+            Some(Value::Text(text)) => resource.text("valueString", &with_unit(text)),
+            Some(Value::Coded(concept)) => resource.with("valueCodeableConcept", concept.to_object()),
+            Some(Value::Time(time)) => resource.with("valueDateTime", time),
+            None => resource.with("dataAbsentReason", term("data-absent-reason", "unknown")),
+        }
+    }
+}
+
+fn status(given: &str) -> &'static str {
+    match given.trim().to_lowercase().as_str() {
+        "f" | "u" | "v" | "final" | "complete" | "completed" => "final",
+        "c" | "corrected" => "corrected",
+        "a" | "b" | "amended" => "amended",
+        "p" | "r" | "s" | "preliminary" => "preliminary",
+        "i" | "o" | "registered" | "pending" => "registered",
+        _ => "unknown",
+    }
+}
+
+fn interpretation(flag: &str) -> Option<Object> {
+    let flag = Some(flag.trim()).filter(|flag| !flag.is_empty())?;
+    let known =
+        FLAGS.iter().find(|(code, word)| flag.eq_ignore_ascii_case(code) || flag.eq_ignore_ascii_case(word));
+    Some(
+        known
+            .map_or_else(Object::new, |(code, _)| term("v3-ObservationInterpretation", code))
+            .text("text", flag),
+    )
+}

@@ -1,0 +1,28 @@
+//! `heptad jobs` and `heptad records`: the agents, and what they keep.
+
+mod chart;
+pub mod jobs;
+pub mod records;
+
+use anyhow::{Result, anyhow};
+use heptad_proto::v1::record_service_client::RecordServiceClient;
+use heptad_runtime::client::{self, Connection};
+use heptad_runtime::{MAX_GRPC_BYTES, Service};
+
+use crate::invocation::Invocation;
+
+async fn store(invocation: &Invocation) -> Result<RecordServiceClient<Connection>> {
+    let connection = client::connect(&invocation.config()?, Service::Store).await?;
+    Ok(RecordServiceClient::new(connection).max_decoding_message_size(MAX_GRPC_BYTES))
+}
+
+fn answered<T>(answer: Result<tonic::Response<T>, tonic::Status>) -> Result<T> {
+    answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
+}
+
+/// On this machine's clock, or nothing for never.
+fn local_time(micros: i64) -> String {
+    let time = heptad_proto::time::timestamp(micros)
+        .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    time.map(|time| time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string()).unwrap_or_default()
+}
