@@ -6,7 +6,7 @@ PYTHON = $(call files,'*.py')
 VENV := $(TARGET)/python-linters
 FHIR_VENV := $(TARGET)/python-fhir
 
-.PHONY: help demo test bench lint dependencies
+.PHONY: help demo test bench chaos deployment lint dependencies
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -17,12 +17,24 @@ demo: dependencies ## Run sample feeds from end to end and show the result
 
 test: dependencies $(FHIR_VENV)/installed ## Run every test; scenarios start real servers, four at a time
 	deploy/install.sh --browser
+	deploy/install.sh --monitoring
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
 
 bench: dependencies ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
 	cargo build --workspace --release --locked
 	cargo bench --workspace --features bench --bench speed --locked -- $(ARGS)
+
+chaos: dependencies ## Strike a loaded cluster with faults; takes SEED and FAULTS, and needs root or sudo
+	deploy/install.sh --chaos
+	cargo build --workspace --locked
+	python3 -B integration-tests/chaos/run.py $(TARGET)/debug/heptad --seed $(or $(SEED),1) --faults $(or $(FAULTS),26)
+
+deployment: dependencies ## Try the image, Compose and the chart; see docs/deploying.md for what it needs
+	cargo build --workspace --locked
+	integration-tests/deployment/images.sh $(TARGET)/debug/heptad
+	integration-tests/deployment/compose.sh
+	python3 -B integration-tests/deployment/chart.py
 
 lint: $(if $(PYTHON),$(VENV)/bin/mypy) ## Check formatting, and lint Rust, shell and Python
 	deploy/install.sh --linters

@@ -5,12 +5,14 @@
 #   deploy/install.sh --browser    also Chromium and its driver, which test the console
 #   deploy/install.sh --python     also the Python that the tests check FHIR with
 #   deploy/install.sh --linters    also what `make lint` uses
+#   deploy/install.sh --monitoring also Prometheus, for the tests of the dashboards
+#   deploy/install.sh --chaos      also what `make chaos` uses
 set -euo pipefail
 
 readonly OLDEST_POSTGRES=14
 readonly OLDEST_NATS=2.10
 # `heptad up` looks here as well as on PATH.
-readonly NATS_FOLDER=/usr/local/lib/heptad
+readonly UNPACKED=/usr/local/lib/heptad
 
 # Whether one of the programs "$2"... reports version "$1" or later.
 any_at_least() {
@@ -28,7 +30,7 @@ has_postgres() {
 }
 
 has_nats() {
-    any_at_least "$OLDEST_NATS" nats-server "$NATS_FOLDER/nats-server" /usr/sbin/nats-server
+    any_at_least "$OLDEST_NATS" nats-server "$UNPACKED/nats-server" /usr/sbin/nats-server
 }
 
 give_up() {
@@ -68,22 +70,23 @@ download_from_later_release() {
     apt-get -qq "${options[@]}" download nats-server
 }
 
-# The package is unpacked rather than installed: installing it would start a broker that nobody asked for.
-install_nats() (
+# The package is unpacked rather than installed: installing it would start a server that nobody asked for.
+unpack() (
+    package=$1
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     cd "$work"
     # apt downloads as a user of its own.
     if ((EUID == 0)); then chown _apt .; fi
 
-    candidate=$(LC_ALL=C apt-cache policy nats-server | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p')
-    if dpkg --compare-versions "${candidate:-0}" ge "$OLDEST_NATS"; then
-        apt-get -qq download nats-server
-    else
+    candidate=$(LC_ALL=C apt-cache policy "$package" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p')
+    if [[ $package == nats-server ]] && dpkg --compare-versions "${candidate:-0}" lt "$OLDEST_NATS"; then
         download_from_later_release
+    else
+        apt-get -qq download "$package"
     fi
-    dpkg -x nats-server_*.deb package
-    as_root install -D package/usr/sbin/nats-server "$NATS_FOLDER/nats-server"
+    dpkg -x "$package"_*.deb package
+    as_root install -D --target-directory "$UNPACKED" package/usr/*bin/*
 )
 
 missing=()
@@ -99,8 +102,19 @@ fi
 if [[ ${1:-} == --linters || ${1:-} == --python ]]; then
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi
+if [[ ${1:-} == --chaos ]]; then
+    command -v python3 >/dev/null || missing+=(python3)
+    command -v ip >/dev/null || missing+=(iproute2)
+fi
 packages=("${missing[@]+"${missing[@]}"}")
-has_nats || missing+=(nats-server)
+unpacked=()
+has_nats || unpacked+=(nats-server)
+if [[ ${1:-} == --monitoring ]]; then
+    for program in prometheus promtool; do
+        PATH=$PATH:$UNPACKED command -v "$program" >/dev/null || unpacked+=("$program")
+    done
+fi
+missing+=("${unpacked[@]+"${unpacked[@]}"}")
 ((${#missing[@]} > 0)) || exit 0
 
 command -v apt-get >/dev/null || give_up "This script installs packages only on Debian and Ubuntu."
@@ -114,7 +128,11 @@ as_root apt-get -qq update || true
 if ((${#packages[@]} > 0)); then
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${packages[@]}"
 fi
-has_nats || install_nats
+for package in "${unpacked[@]+"${unpacked[@]}"}"; do
+    # Older releases have promtool in the package of Prometheus.
+    PATH=$PATH:$UNPACKED command -v promtool >/dev/null && [[ $package == promtool ]] && continue
+    unpack "$package"
+done
 
 has_postgres || give_up "This release's Postgres is older than $OLDEST_POSTGRES."
 has_nats || give_up "The nats-server that was downloaded does not run on this system."

@@ -72,7 +72,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         bus,
     });
     let api = StoreServiceServer::new(api::Api(store.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
-    let routes = Routes::new(api)
+    let routes = records::add_routes(Routes::new(api), &store)
         .add_service(AuditServiceServer::new(api::Api(store.clone())))
         .add_service(ProblemServiceServer::new(api::Api(store.clone())));
     process.set_registry(audit::EitherServer(store.clone()));

@@ -1,0 +1,1 @@
+../../helm/heptad/files/alerts.yaml

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - { name: Heptad, folder: Heptad, type: file, options: { path: /etc/heptad-dashboards } }

@@ -1,0 +1,148 @@
+"""The faults. Each does its harm, lets it last, and undoes it, as an operator or a supervisor would."""
+
+import random
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from engine import MAX_REPEATS, SERVICES, STREAM_BYTES, Engine
+from hosts import Host, wait_for
+from partners import Partners
+
+# Seconds. A silent owner loses its work after six, so some faults outlast that and some do not.
+SHORTEST, LONGEST = 0.5, 9
+# A frozen or cut-off scheduler may add one stale repeat for its connection.
+STALE_OWNER_REPEATS = MAX_REPEATS + 1
+LED_STREAMS = ("RECEIVED", "STORED", "QUEUED", "OUTCOMES", "KV_STATE", "KV_MEMBERS")
+
+
+@dataclass
+class Fault:
+    name: str
+    strike: Callable[[], None]
+    # For each queue.
+    allowed_repeats: int = 0
+
+
+@dataclass
+class Faults:
+    engine: Engine
+    partners: Partners
+    choices: random.Random
+
+    def schedule(self, count: int, only: str) -> list[Fault]:
+        """Every kind comes once, in a seeded order, before any comes again."""
+        kinds = [fault for fault in self._kinds() if only in fault.name]
+        if not kinds:
+            raise SystemExit(f"no fault has {only!r} in its name")
+        rounds = (self.choices.sample(kinds, len(kinds)) for _ in range(count))
+        return [fault for round in rounds for fault in round][:count]
+
+    def _kinds(self) -> list[Fault]:
+        kinds = [
+            # Without NATS a scheduler cannot record what it sent, and its link may pass to the other.
+            Fault("kill a NATS leader", self._kill_leader, STALE_OWNER_REPEATS),
+            Fault("unplug a NATS leader", lambda: self._unplug(self._leader()), STALE_OWNER_REPEATS),
+            Fault("cut a NATS leader from its peers", self._isolate_leader, STALE_OWNER_REPEATS),
+            Fault("fill a NATS leader's disk", lambda: self._fill_disk(self._leader()), STALE_OWNER_REPEATS),
+            Fault("restart Postgres", partial(self._restart_postgres, signal.SIGINT)),
+            Fault("crash Postgres", partial(self._restart_postgres, signal.SIGQUIT)),
+            Fault("unplug Postgres", partial(self._unplug, self.engine.postgres)),
+            Fault("fill Postgres's disk", partial(self._fill_disk, self.engine.postgres)),
+            Fault("fill a link's disk", self._fill_outbox),
+            Fault("fill RECEIVED", self._fill_stream),
+            Fault("rolling restart", self._roll),
+        ]
+        strikes = [
+            ("kill", self._kill, MAX_REPEATS),
+            ("freeze", self._freeze, STALE_OWNER_REPEATS),
+            ("unplug", self._unplug, STALE_OWNER_REPEATS),
+        ]
+        for service in SERVICES:
+            for verb, strike, repeats in strikes:
+                allowed = repeats if service == "scheduler" else 0
+                kinds.append(Fault(f"{verb} {service}", partial(self._on_replica, service, strike), allowed))
+        return kinds
+
+    def _let_it_last(self) -> None:
+        time.sleep(self.choices.uniform(SHORTEST, LONGEST))
+
+    def _leader(self) -> Host:
+        return self.engine.leader(self.choices.choice(LED_STREAMS))
+
+    def _on_replica(self, service: str, strike: Callable[[Host], None]) -> None:
+        strike(self.choices.choice(self.engine.services[service]))
+
+    def _kill(self, host: Host) -> None:
+        host.end(signal.SIGKILL)
+        self._let_it_last()
+        host.start()
+
+    def _freeze(self, host: Host) -> None:
+        host.process.send_signal(signal.SIGSTOP)
+        self._let_it_last()
+        host.process.send_signal(signal.SIGCONT)
+
+    def _unplug(self, host: Host) -> None:
+        host.unplug()
+        self._let_it_last()
+        host.plug_in()
+
+    def _kill_leader(self) -> None:
+        self._kill(self._leader())
+
+    def _isolate_leader(self) -> None:
+        leader = self._leader()
+        peers = [node for node in self.engine.nats if node is not leader]
+        for peer in peers:
+            leader.route_to(peer, cut=True)
+        self._let_it_last()
+        for peer in peers:
+            leader.route_to(peer, cut=False)
+
+    def _restart_postgres(self, how: signal.Signals) -> None:
+        self.engine.postgres.end(how)
+        self._let_it_last()
+        self.engine.postgres.start()
+
+    def _fill_disk(self, server: Host) -> None:
+        """NATS stops storing until it is restarted, and Postgres may end."""
+        disk = self.engine.disks[server.name]
+        disk.fill()
+        self._let_it_last()
+        disk.free()
+        server.end(signal.SIGINT)
+        server.start()
+
+    def _fill_outbox(self) -> None:
+        self.engine.outbox.fill()
+        self._let_it_last()
+        self.engine.outbox.free()
+
+    def _fill_stream(self) -> None:
+        def complaints() -> int:
+            return sum(
+                host.log.read_text().count("stream is full") for host in self.engine.services["ingest"]
+            )
+
+        before, stores = complaints(), self.engine.services["store"]
+        for store in stores:
+            self._stop(store)
+        self.partners.write_file(messages=48, padding=STREAM_BYTES // 32)
+        wait_for("RECEIVED to be full", lambda: complaints() > before)
+        self._let_it_last()
+        for store in stores:
+            store.start()
+
+    def _roll(self) -> None:
+        for replica in self.choices.sample(self.engine.replicas, len(self.engine.replicas)):
+            self._stop(replica)
+            replica.start()
+            self.engine.wait_for_replica(replica)
+
+    @staticmethod
+    def _stop(replica: Host) -> None:
+        if code := replica.end(signal.SIGTERM):
+            raise RuntimeError(f"a clean stop of {replica.name} ended with {code}")
