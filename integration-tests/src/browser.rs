@@ -30,7 +30,7 @@ impl Browser {
         command.arg(format!("--port={}", address.port())).env("TMPDIR", profile.path());
         let driver = Child::spawn(command.stdout(Stdio::null()).stderr(Stdio::null()), Signal::KILL)
             .expect("chromedriver should be installed: run `deploy/install.sh --browser`");
-        let client = web::client(&heptad_config::Tls::default());
+        let client = web::http_client(&heptad_config::Tls::default());
         eventually("chromedriver", async || client.get(format!("http://{address}/status")).send().await)
             .await;
 

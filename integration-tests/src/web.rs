@@ -22,7 +22,7 @@ pub struct Page {
     pub text: String,
 }
 
-pub(crate) fn client(trust: &Tls) -> Client {
+pub fn http_client(trust: &Tls) -> Client {
     let builder = Client::builder().tls_backend_preconfigured(heptad_runtime::tls::client(trust).unwrap());
     builder.no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap()
 }
@@ -43,7 +43,12 @@ impl Site {
         let parts = self.status(Service::Console).await.parts;
         let url = parts.into_iter().find(|part| part.kind == "console").unwrap().name;
         let ca = Some(self.path("tls/ca.pem")).filter(|path| path.exists()).map(Into::into);
-        Web { url, client: client(&Tls { ca, ..Tls::default() }), cookie: String::new(), csrf: String::new() }
+        Web {
+            url,
+            client: http_client(&Tls { ca, ..Tls::default() }),
+            cookie: String::new(),
+            csrf: String::new(),
+        }
     }
 }
 

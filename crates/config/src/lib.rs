@@ -5,8 +5,8 @@
 //! [`Findings`] by key path. Either way the user gets the file, the line and the cause.
 
 pub mod access;
-pub mod alerts;
 pub mod agents;
+pub mod alerts;
 pub mod broker;
 pub mod console;
 mod error;

@@ -2,8 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "all of this is test code")]
 
-mod console;
 mod agents;
+mod console;
 mod ingest;
 mod operations;
 mod router;

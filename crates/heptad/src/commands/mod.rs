@@ -1,8 +1,8 @@
 //! One module for each command.
 
 mod access;
-mod alerts;
 mod agents;
+mod alerts;
 mod check;
 mod delivery;
 mod init;

@@ -114,6 +114,10 @@ mod tests {
         for segment in every_segment() {
             columns(segment).iter().for_each(|column| layout.update(column.name(segment).as_bytes()));
         }
-        assert_eq!(layout.digest(), 8_602_757_138_516_342_747, "users' queries name the tables that these columns are in");
+        assert_eq!(
+            layout.digest(),
+            8_602_757_138_516_342_747,
+            "users' queries name the tables that these columns are in"
+        );
     }
 }
