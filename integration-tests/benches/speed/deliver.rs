@@ -42,25 +42,19 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
 
     let receiver = Receiver::start().await;
     let rig = Rig::new(&configuration(&receiver)).await;
-    rig.write_files(messages.iter().cloned(), PER_FILE);
-    let (seconds, used) = rig.drain().await;
+    rig.write_files("in", messages.iter().cloned(), PER_FILE);
+    let run = rig.drain().await;
     assert_eq!(control_ids(&receiver.received()), control_ids(&messages));
-    for (service, usage) in used {
-        report.add(format!("Delivering too: {service}, peak MB"), usage.peak_megabytes);
-        report.add(
-            format!("Delivering too: {service}, CPU µs a message"),
-            usage.cpu.as_secs_f64() * 1e6 / count as f64,
-        );
-    }
+    run.report_usage("Delivering too", count, report);
     let floor = count as f64 / (floors::copy(&rig).await + ping_pong);
-    report.add_rate("Folder, tables, a transform, one link", count as f64 / seconds, floor, 0.6);
+    report.add_rate("Folder, tables, a transform, one link", count as f64 / run.seconds, floor, 0.6);
 }
 
 /// Messages a second, from the first to arrive to the last, while the store records the outcomes.
 async fn filled_queue(messages: &[Message]) -> f64 {
     let (receiver, mut arrivals) = timing_receiver().await;
     let rig = Rig::new(&configuration(&receiver)).await;
-    rig.write_files(messages.iter().cloned(), PER_FILE);
+    rig.write_files("in", messages.iter().cloned(), PER_FILE);
     for service in [Service::Ingest, Service::Store, Service::Router] {
         rig.site.start(service);
     }

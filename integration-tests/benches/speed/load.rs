@@ -20,23 +20,13 @@ struct Loaded {
 
 async fn load(workload: &Workload, count: usize, per_file: usize, report: Option<&mut Report>) -> Loaded {
     let rig = Rig::new(FOLDER).await;
-    rig.write_files(workload.messages("W", count), per_file);
-    let (seconds, used) = rig.drain().await;
+    rig.write_files("in", workload.messages("W", count), per_file);
+    let run = rig.drain().await;
     assert_eq!(rig.count("HL7_HL7Data where Loaded = 1").await, count);
     if let Some(report) = report {
-        for (service, usage) in &used {
-            report.add(format!("Loading: {service}, peak MB"), usage.peak_megabytes);
-            report.add(
-                format!("Loading: {service}, CPU µs a message"),
-                usage.cpu.as_secs_f64() * 1e6 / count as f64,
-            );
-        }
+        run.report_usage("Loading", count, report);
     }
-    Loaded {
-        rig,
-        rate: count as f64 / seconds,
-        peak_megabytes: used.values().map(|usage| usage.peak_megabytes).sum(),
-    }
+    Loaded { rig, rate: count as f64 / run.seconds, peak_megabytes: run.total_peak() }
 }
 
 pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
@@ -48,8 +38,8 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
     );
     report.add_rate("Folder to tables", rate, count as f64 / floors::copy(&rig).await, 0.8);
 
-    rig.write_files(workload.messages("W", count), PER_FILE);
-    let (seconds, _) = rig.drain().await;
+    rig.write_files("in", workload.messages("W", count), PER_FILE);
+    let seconds = rig.drain().await.seconds;
     assert_eq!(rig.count("HL7_HL7Data where LoadCount = 2").await, count);
     report.add_rate("The same again, as duplicates", count as f64 / seconds, rate, 1.0);
     drop(rig);
@@ -68,8 +58,8 @@ pub async fn measure_tenfold(workload: &Workload, count: usize, report: &mut Rep
     );
 
     let rig = tenfold.rig;
-    rig.write_files(workload.messages("MORE", count), PER_FILE);
-    let (seconds, _) = rig.drain().await;
+    rig.write_files("in", workload.messages("MORE", count), PER_FILE);
+    let seconds = rig.drain().await.seconds;
     assert_eq!(rig.count("HL7_HL7Data").await, 11 * count);
     report.add_rate("Loading on top of those", count as f64 / seconds, rate, 0.8);
 

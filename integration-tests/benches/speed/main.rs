@@ -1,16 +1,18 @@
 //! `make bench`: each figure as a ratio to a floor that is measured in the same round.
 //!
-//! Arguments: any of the parts `load`, `deliver`, `sockets`, `parse` and `million` (default: all but the
-//! last), and `--rounds N` and `--messages N`.
+//! Arguments: any of the parts `load`, `deliver`, `sockets`, `parse`, `scale`, `agents` and `million`
+//! (default: all), and `--rounds N` and `--messages N`.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that fails has no result")]
 
+mod agents;
 mod deliver;
 mod floors;
 mod load;
 mod parse;
 mod report;
 mod rig;
+mod scale;
 mod sockets;
 mod workload;
 
@@ -25,12 +27,14 @@ enum Part {
     Deliver,
     Sockets,
     Parse,
+    Scale,
+    Agents,
     Million,
 }
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["load", "deliver", "sockets", "parse"])]
+    #[arg(default_values = ["load", "deliver", "sockets", "parse", "scale", "agents", "million"])]
     parts: Vec<Part>,
     #[arg(long, default_value_t = 3)]
     rounds: usize,
@@ -54,6 +58,8 @@ async fn main() {
                 Part::Deliver => deliver::measure(&workload, messages, &mut report).await,
                 Part::Sockets => sockets::measure(&workload, messages / 20, &mut report).await,
                 Part::Parse => parse::measure(&workload, &mut report),
+                Part::Scale => scale::measure(&workload, messages, &mut report).await,
+                Part::Agents => agents::measure(messages / 10, &mut report).await,
                 Part::Million => load::measure_tenfold(&workload, messages, &mut report).await,
             }
         }

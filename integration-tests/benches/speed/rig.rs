@@ -11,6 +11,34 @@ pub struct Rig {
     pub site: Site,
 }
 
+/// One `heptad up --drain`, from its start to its exit.
+pub struct Run {
+    pub seconds: f64,
+    services: BTreeMap<Service, Usage>,
+    servers: Vec<(Kind, Duration)>,
+}
+
+impl Run {
+    pub fn largest_peak(&self) -> f64 {
+        self.services.values().map(|usage| usage.peak_megabytes).fold(0.0, f64::max)
+    }
+
+    pub fn total_peak(&self) -> f64 {
+        self.services.values().map(|usage| usage.peak_megabytes).sum()
+    }
+
+    pub fn report_usage(&self, work: &str, messages: usize, report: &mut Report) {
+        let each = |cpu: Duration| cpu.as_secs_f64() * 1e6 / messages as f64;
+        for (service, usage) in &self.services {
+            report.add(format!("{work}: {service}, peak MB"), usage.peak_megabytes);
+            report.add(format!("{work}: {service}, CPU µs a message"), each(usage.cpu));
+        }
+        for &(server, cpu) in &self.servers {
+            report.add(format!("{work}: {server}, CPU µs a message"), each(cpu));
+        }
+    }
+}
+
 /// What one process has used so far.
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
@@ -30,28 +58,28 @@ impl Rig {
         rig
     }
 
-    /// Into the folder `in`, dated a minute ago.
-    pub fn write_files(&self, messages: impl Iterator<Item = Message>, per_file: usize) {
+    /// The files are dated a minute ago.
+    pub fn write_files(&self, folder: &str, messages: impl Iterator<Item = Message>, per_file: usize) {
         let written = std::time::SystemTime::now() - Duration::from_secs(60);
         let mut messages = messages.peekable();
-        std::fs::create_dir_all(self.site.path("in")).unwrap();
+        std::fs::create_dir_all(self.site.path(folder)).unwrap();
         let mut number = 0;
         while messages.peek().is_some() {
             number += 1;
-            let mut file = std::fs::File::create(self.site.path(format!("in/{number:09}.hl7"))).unwrap();
+            let mut file =
+                std::fs::File::create(self.site.path(format!("{folder}/{number:09}.hl7"))).unwrap();
             file.write_all(
                 &messages.by_ref().take(per_file).flat_map(|message| message.0).collect::<Vec<u8>>(),
             )
             .unwrap();
             file.set_modified(written).unwrap();
         }
-        assert!(std::process::Command::new("sync").status().unwrap().success());
+        rustix::fs::sync();
     }
 
-    /// Runs `heptad up --drain`. Gives its seconds from start to exit, and what each service used.
-    pub async fn drain(&self) -> (f64, BTreeMap<Service, Usage>) {
+    pub async fn drain(&self) -> Run {
         self.servers.sql("checkpoint").await;
-        let began = Instant::now();
+        let (before, began) = (self.server_cpu(), Instant::now());
         let mut up = self.site.command(&["up", "--drain"]);
         let mut up =
             up.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap();
@@ -59,10 +87,20 @@ impl Rig {
         loop {
             if let Ok(exit) = tokio::time::timeout(Duration::from_millis(100), up.wait()).await {
                 assert!(exit.unwrap().success());
-                return (began.elapsed().as_secs_f64(), used);
+                let spent = self.server_cpu().into_iter().zip(before);
+                let servers = spent.map(|((kind, after), (_, before))| (kind, after - before)).collect();
+                return Run { seconds: began.elapsed().as_secs_f64(), services: used, servers };
             }
             used.extend(services_under(parent).filter_map(|(service, pid)| Some((service, Usage::of(pid)?))));
         }
+    }
+
+    fn server_cpu(&self) -> [(Kind, Duration); 2] {
+        [(Kind::Postgres, "postgres"), (Kind::Nats, "nats")].map(|(kind, folder)| {
+            let pid = std::fs::read_to_string(self.servers.path(format!("data/{folder}/pid"))).unwrap();
+            let pid: u32 = pid.split_whitespace().next().unwrap().parse().unwrap();
+            (kind, children(pid).into_iter().chain([pid]).filter_map(Usage::of).map(|usage| usage.cpu).sum())
+        })
     }
 
     pub async fn count(&self, rows: &str) -> usize {
@@ -77,10 +115,10 @@ impl Usage {
             let line = status.lines().find_map(|line| line.strip_prefix(name))?;
             Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1000.0)
         };
-        // User and system time are fields 14 and 15, in hundredths of a second.
+        // Its own time and its ended children's are fields 14 to 17, in hundredths of a second.
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         let ticks: u64 =
-            stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).flat_map(str::parse::<u64>).sum();
+            stat.rsplit_once(") ")?.1.split(' ').skip(11).take(4).flat_map(str::parse::<u64>).sum();
         Some(Self {
             cpu: Duration::from_millis(ticks * 10),
             peak_megabytes: megabytes("VmHWM:")?,
@@ -89,13 +127,15 @@ impl Usage {
     }
 }
 
-fn services_under(parent: u32) -> impl Iterator<Item = (Service, u32)> {
+fn children(parent: u32) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
     let children: Vec<String> =
         threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
-    let children: Vec<u32> =
-        children.iter().flat_map(|list| list.split_whitespace()).flat_map(str::parse).collect();
-    children.into_iter().filter_map(|pid| {
+    children.iter().flat_map(|list| list.split_whitespace()).flat_map(str::parse).collect()
+}
+
+fn services_under(parent: u32) -> impl Iterator<Item = (Service, u32)> {
+    children(parent).into_iter().filter_map(|pid| {
         let arguments = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
         let service = Service::ALL
             .into_iter()

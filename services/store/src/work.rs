@@ -11,6 +11,7 @@ use crate::calls::{self, AfterLoad};
 use crate::{Error, Store, audit, load, outcomes, upkeep};
 
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const FINISH_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq)]
 enum Work {
@@ -42,8 +43,8 @@ async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
 
 async fn run(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error> {
     match work {
-        Work::Lane(lane) => load::run_lane(store, lane, tenure).await,
-        Work::Outcomes => outcomes::run(store, tenure).await,
+        Work::Lane(lane) => unless_stuck(&tenure, load::run_lane(store, lane, tenure.clone())).await,
+        Work::Outcomes => unless_stuck(&tenure, outcomes::run(store, tenure.clone())).await,
         // Each step of these is one transaction, so they can stop anywhere.
         Work::Upkeep => tenure.unless_ended(upkeep::run(&store, tenure.part())).await.unwrap_or(Ok(())),
         Work::Audit => tenure.unless_ended(audit::run(&store, tenure.part())).await.unwrap_or(Ok(())),
@@ -54,6 +55,18 @@ async fn run(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error>
         Work::Calls(prefix, after_load) => {
             calls::run(&store, &store.schemas.get(&prefix), &after_load, &tenure).await
         }
+    }
+}
+
+/// Drops work that an absent Postgres keeps from ending with its tenure. That is as safe as a crash.
+async fn unless_stuck(tenure: &Tenure, work: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
+    let overdue = async {
+        tenure.ended().await;
+        tokio::time::sleep(FINISH_WITHIN).await;
+    };
+    tokio::select! {
+        done = work => done,
+        () = overdue => Ok(()),
     }
 }
 

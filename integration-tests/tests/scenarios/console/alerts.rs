@@ -3,13 +3,15 @@ use heptad_integration_tests::{
 };
 use serde_json::Value;
 
-use super::{Clinic, refused};
+use super::{Clinic, UNREADABLE, refused};
 
 /// The events that the webhook has had for one kind of alert.
 fn events(webhook: &Inbox, kind: &str) -> Vec<String> {
     let notices = webhook.received().into_iter().map(|body| serde_json::from_str::<Value>(&body).unwrap());
     notices
         .filter(|notice| notice["kind"] == kind)
+        // Whether a look catches the large message on its way through these is a matter of timing.
+        .filter(|notice| notice["subject"] != "RECEIVED" && notice["subject"] != "STORED")
         .map(|notice| notice["event"].as_str().unwrap().to_owned())
         .collect()
 }
@@ -80,7 +82,7 @@ async fn what_goes_wrong_with_feeds_links_and_servers_starts_and_clears() {
     engine.start(Service::Console);
     let large = Message::adt("SAME", "P1").with(&format!("NTE|1||{}", "x".repeat(500_000)));
     engine.drop_messages("in/a.hl7", &[large, Message::adt("SAME", "P2")]);
-    engine.write("in/b.hl7", "MSH|broken");
+    engine.write("in/b.hl7", UNREADABLE);
     let passing = ["link_down", "queue_deep", "queue_old", "broker_full"];
     for kind in passing.into_iter().chain(["source_silent", "rejected", "control_id_reused"]) {
         told(&webhook, kind, &["started"]).await;

@@ -10,6 +10,8 @@ mod tls;
 
 use heptad_integration_tests::{Engine, Message, Receiver, Reply, Service, Web};
 
+const UNREADABLE: &[u8] = b"MSH|^~\\&|LAB||||20260105||ADT^A01|BROKEN|P|2.5\rNTE|1||\xff is not UTF-8\r";
+
 /// A folder `in` feeds the EMR, which refuses results for ward `NOWHERE`, and an archive that takes all.
 struct Clinic {
     engine: Engine,

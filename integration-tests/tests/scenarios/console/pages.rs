@@ -1,6 +1,6 @@
 use heptad_integration_tests::{Message, Reply, Service, control_ids, eventually};
 
-use super::{Clinic, refused};
+use super::{Clinic, UNREADABLE, refused};
 
 #[tokio::test]
 async fn a_message_is_found_and_shown_as_text_with_its_versions_and_changes() {
@@ -55,8 +55,8 @@ async fn problems_are_grouped_by_cause_and_mended_in_bulk() {
     let (Clinic { engine, emr, .. }, admin) = (&clinic, clinic.admin().await);
     engine
         .drop_messages("in/a.hl7", &[refused("N1", "P1"), refused("N2", "P2"), Message::adt("LATER", "P1")]);
-    engine.write("in/b.hl7", "MSH|broken");
-    engine.write("in/c.hl7", "MSH|broken");
+    engine.write("in/b.hl7", UNREADABLE);
+    engine.write("in/c.hl7", UNREADABLE);
     engine.wait_for_count("heptad_journal WHERE state IN ('parked', 'rejected', 'delivered')", 5).await;
     admin.get("/problems").await.shows(&["Not delivered", "Could not be read", "Retry all 2"]);
     let groups = engine.json(&["problems"]).await["groups"].take();

@@ -20,7 +20,7 @@ async fn the_console_grpc_nats_and_postgres_all_speak_tls() {
             console: {{ tls: {{ certificate: tls/server.pem, key: tls/server.key }} }}
             sources: {{ lab: {{ folder: {{ path: in, poll: 50ms }} }} }}
             alerts: {{ certificate_within: 3000y }}",
-            engine.url(Kind::Postgres),
+            engine.url(Kind::Postgres).trim_end_matches("?sslmode=disable"),
             engine.path("tls/ca.pem").display()
         )
     };

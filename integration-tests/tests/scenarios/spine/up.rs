@@ -38,7 +38,7 @@ async fn up_restarts_what_dies_refuses_a_twin_and_leaves_nothing_running() {
     let site = site_delivering_to(emr.address()).await;
     let up = site.spawn(&["up"], &[]);
     site.drained().await;
-    assert_eq!(site.json(&["status"]).await["services"].as_array().unwrap().len(), 4);
+    assert_eq!(site.json(&["status"]).await["services"].as_array().unwrap().len(), 5);
     let refusal = site.refused(&["up"]).await;
     assert!(refusal.contains(&format!("in use by `heptad up` (process {})", up.pid())), "{refusal}");
 
@@ -52,7 +52,7 @@ async fn up_restarts_what_dies_refuses_a_twin_and_leaves_nothing_running() {
     assert_eq!(emr.wait_for(20).await, sent);
 
     let family = children(&up, ".");
-    assert_eq!(family.len(), 6);
+    assert_eq!(family.len(), 7);
     up.signal(Signal::INT);
     assert!(up.exited().await.success());
     all_ended(&family).await;
