@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use heptad_integration_tests::{Engine, Kind, Message, Service, Site};
 
+use crate::report::Report;
+
 pub struct Rig {
     pub servers: Engine,
     pub site: Site,

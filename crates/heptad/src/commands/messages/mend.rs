@@ -82,7 +82,7 @@ impl Chosen {
 pub async fn resend(arguments: ResendArguments, store: &mut Store, invocation: &Invocation) -> Result<()> {
     if let Some(name) = &arguments.chosen.to {
         let config = invocation.config()?;
-        let is_known = config.rules.destinations().into_iter().any(|destination| destination.name == *name);
+        let is_known = config.rules.destinations().iter().any(|destination| destination.name == *name);
         ensure!(is_known, "there is no destination `{name}`");
     }
     let request =
