@@ -22,7 +22,7 @@ test: dependencies $(FHIR_VENV)/installed ## Run every test; scenarios start rea
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
 
 bench: dependencies ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
-	cargo build --workspace --release --locked
+	cargo build --workspace --features bench --bin heptad --bench speed --release --locked
 	cargo bench --workspace --features bench --bench speed --locked -- $(ARGS)
 
 chaos: dependencies ## Strike a loaded cluster with faults; takes SEED and FAULTS, and needs root or sudo

@@ -65,7 +65,7 @@ config=$(<heptad.yaml)
 echo "${config//:2575/:$port}" >heptad.yaml
 heptad check
 
-step "heptad up: four services, a private Postgres and a private NATS"
+step "heptad up: five services, a private Postgres and a private NATS"
 "$program" up >engine.log 2>&1 &
 engine=$!
 trap 'kill "$engine" 2>/dev/null && wait "$engine"' EXIT

@@ -61,6 +61,7 @@ async fn filled_queue(messages: &[Message]) -> f64 {
     while rig.count("heptad_routings").await < messages.len() {
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
+    rig.settle().await;
     rig.site.start(Service::Scheduler);
     let first = arrivals.recv().await.unwrap();
     let mut last = first;

@@ -34,7 +34,7 @@ pub async fn copy(rig: &Rig) -> f64 {
             rig.servers.sql(&format!("set client_min_messages = warning; truncate {table} cascade")).await;
         }
     }
-    rig.servers.sql("checkpoint").await;
+    rig.settle().await;
     let began = Instant::now();
     for (statement, bytes) in &dumps {
         let mut copy = connection.copy_in_raw(statement).await.unwrap();

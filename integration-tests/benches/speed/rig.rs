@@ -53,6 +53,9 @@ impl Rig {
     /// The tables exist afterwards, and are empty.
     pub async fn new(yaml: &str) -> Self {
         let servers = Engine::new("").await;
+        // The scenarios' Postgres is given little memory.
+        servers.sql("alter system reset shared_buffers").await;
+        servers.restart_server(Kind::Postgres).await;
         let urls =
             format!("database_url: {}\nnats_url: {}\n", servers.url(Kind::Postgres), servers.url(Kind::Nats));
         let rig = Self { site: Site::new(&(urls + yaml)), servers };
@@ -76,11 +79,16 @@ impl Rig {
             .unwrap();
             file.set_modified(written).unwrap();
         }
+    }
+
+    /// Puts on disk what the set-up has written, so that a measurement does not pay for it.
+    pub async fn settle(&self) {
+        self.servers.sql("checkpoint").await;
         rustix::fs::sync();
     }
 
     pub async fn drain(&self) -> Run {
-        self.servers.sql("checkpoint").await;
+        self.settle().await;
         let (before, began) = (self.server_cpu(), Instant::now());
         let mut up = self.site.command(&["up", "--drain"]);
         let mut up =

@@ -30,6 +30,7 @@ async fn on_eight_lanes(workload: &Workload, count: usize, stores: usize) -> f64
     for service in [Service::Router, Service::Scheduler].into_iter().chain(vec![Service::Store; stores]) {
         rig.site.start(service).logged("serves gRPC").await;
     }
+    rig.settle().await;
     let began = Instant::now();
     rig.site.start(Service::Ingest);
     rig.site.drained().await;
