@@ -41,6 +41,8 @@ async fn a_token_is_kept_hashed_outlasts_either_server_and_ends_at_once() {
         )
         .await;
 
+    // The store has then seen the token, and need not wait for its next look at them.
+    assert_eq!(session.get("/messages").await.status, 200);
     engine.stop_server(Kind::Nats).await;
     eventually("a search without NATS", async || {
         let page = session.get("/messages?q=P1").await;

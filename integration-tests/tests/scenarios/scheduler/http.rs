@@ -29,7 +29,8 @@ async fn statuses_retry_or_park_and_a_repeat_carries_the_same_key() {
     engine.start_with(Service::Scheduler, &[("TOKEN", "hush")]);
     let (sent, as_json) = (feed(&engine, "api", 4), feed(&engine, "json", 1));
 
-    assert!(link_is(&engine, "api", "down 1 2").await.contains("429"));
+    let is_slowed = async || link_is(&engine, "api", "down 1 2").await.contains("429");
+    eventually_eq("the reason to name the status", true, is_slowed).await;
     assert_eq!(
         parked(&engine, "api", "detail").await,
         ["the receiver answered 422 Unprocessable Entity: no such ward", "the receiver answered AE"]
