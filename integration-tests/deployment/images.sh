@@ -18,7 +18,7 @@ if ! docker image inspect heptad-test/base >/dev/null 2>&1; then
     mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $VERSION_CODENAME" | sed -n 1p)
     unshare --mount debootstrap --variant=minbase --include=ca-certificates "$VERSION_CODENAME" "$work/root" "$mirror" >/dev/null
     # This machine's own servers, with the libraries that they load.
-    postgres=$(find /usr/lib/postgresql -name postgres | sort -V | tail -n 1)
+    postgres=$(find /usr/lib/postgresql -path '*/bin/postgres' | sort -V | tail -n 1)
     ldd "$postgres" "${postgres%/*}/initdb" | grep -o '=> /[^ ]*' | cut -c 4- | sort -u |
         xargs cp --dereference --no-clobber --target-directory "$work/root/usr/lib/$(uname -m)-linux-gnu" || true
     cp -a --parents /usr/lib/postgresql /usr/share/postgresql /usr/share/zoneinfo "$work/root"

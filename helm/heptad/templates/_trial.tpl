@@ -46,6 +46,7 @@ spec:
       containers:
         - name: {{ $server }}
           image: {{ quote $settings.image }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
           {{- include "heptad.containerSecurity" $ | nindent 10 }}
           resources: {{ toJson $settings.resources }}
           env:

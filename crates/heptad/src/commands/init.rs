@@ -24,7 +24,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { dir }: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = dir.unwrap_or_default().join(&invocation.config_path);
+    let config = match (dir, invocation.config_path.file_name()) {
+        (Some(dir), Some(name)) => dir.join(name),
+        _ => invocation.config_path.clone(),
+    };
     let folder = config.parent().unwrap_or(Path::new("")).to_owned();
     // Segments end in CR on the wire; the sources keep line feeds so that they can be read and compared.
     let samples = SAMPLES.map(|(name, text)| (folder.join(name), text.replace('\n', "\r")));

@@ -12,6 +12,8 @@ async fn a_newcomer_gets_from_init_to_rows_and_delivered_files() {
     site.configure(&starter.replace("127.0.0.1:2575", &free_address().to_string()));
     assert!(site.refused(&["init"]).await.contains("exists already"));
     assert!(site.run(&["check"]).await.contains("is valid"));
+    Output::of(site.command(&["init", "second"]).env("HEPTAD_CONFIG", site.path("heptad.yaml"))).await;
+    assert_eq!(fs::read_to_string(site.path("second/heptad.yaml")).unwrap(), starter);
 
     fs::copy(site.path("samples/adt.hl7"), site.path("in/lab/adt.hl7")).unwrap();
     let totals = site.json(&["up", "--drain"]).await;

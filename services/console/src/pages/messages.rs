@@ -128,7 +128,7 @@ fn form(visit: &Visit, search: &Search) -> Markup {
                 (select("source", "Source", "Any", visit.config.sources.keys().map(String::as_str), &search.source))
                 (select("destination", "Destination", "Any", destinations, &search.destination))
                 (input("text", "type", "Type", "ADT^A01", &search.r#type))
-                (input("text", "field", "Field", "PV1-3.1=WARD4", &search.field))
+                (input("text", "field", "Field", "PV1-2=I", &search.field))
                 (input("datetime-local", "from", "From", "", &search.from))
                 (input("datetime-local", "until", "Until", "", &search.until))
             }

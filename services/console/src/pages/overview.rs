@@ -134,7 +134,10 @@ fn sources(visit: &Visit, survey: &Survey, history: &History) -> Markup {
                 p.muted.place title=(source.place) { (source.kind) " " (source.place) }
                 (traffic(history, Series::Source(name.clone())))
                 p.muted {
-                    "Last message " (ago(survey.last_message_at(name)))
+                    @match survey.last_message_at(name) {
+                        0 => "No message yet",
+                        at => { "Last message " (ago(at)) }
+                    }
                     @if waiting.depth > 0 { " · " (number(waiting.depth)) " waiting" }
                 }
             }

@@ -84,7 +84,7 @@ impl Visit {
         html! {
             aside.sidebar {
                 (brand())
-                @if self.is_at_least(Role::Analyst) && current != Section::Messages {
+                @if self.is_at_least(Role::Analyst) {
                     form action="/messages" role="search" {
                         input type="search" name="q" placeholder="Find a patient  ( / )" aria-label="Find messages" autocomplete="off";
                     }

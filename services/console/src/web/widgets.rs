@@ -2,7 +2,7 @@
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use heptad_proto::v1::Condition;
+use heptad_proto::v1::{Condition, FlowState};
 use heptad_rules::Change;
 use maud::{Markup, Render, html};
 
@@ -26,7 +26,12 @@ pub fn pill(state: &str) -> Markup {
 }
 
 pub fn condition(condition: Option<&Condition>) -> Markup {
-    html! { @if let Some(condition) = condition { (pill(&condition.state().word())) } }
+    // A queue that keeps up is empty at most instants, however much goes through it.
+    let state = condition.map(|condition| match condition.state() {
+        FlowState::Idle if condition.rate > 0.0 => FlowState::Sending,
+        state => state,
+    });
+    html! { @if let Some(state) = state { (pill(&state.word())) } }
 }
 
 pub fn time(at: i64) -> Markup {
