@@ -121,7 +121,7 @@ impl Bus {
     }
 
     /// A quarter of the budget at most, so that a small stream still holds several entries.
-    fn entry_limit(&self) -> usize {
+    pub(crate) fn entry_limit(&self) -> usize {
         let quarter = usize::try_from(self.process().config().broker.max_bytes.0 / 4).unwrap_or(usize::MAX);
         MAX_ENTRY_BYTES.min(self.client().max_payload()).min(quarter).saturating_sub(HEADER_ROOM).max(1)
     }

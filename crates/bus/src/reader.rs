@@ -42,7 +42,6 @@ pub struct Reader<T> {
 
 struct Fetched<T> {
     items: Vec<T>,
-    size: usize,
     trace: Trace,
     spent: Spent,
     published: SystemTime,
@@ -88,7 +87,7 @@ impl<T: Item> Reader<T> {
             let mark = Mark(entry.spent.sequence);
             items.append(&mut entry.items);
             traces.push(entry.trace);
-            size += entry.size;
+            size += entry.spent.size;
             self.unsettled.push_back((entry.spent, entry.published));
             match (size < max_bytes).then(|| self.fetched.try_recv()) {
                 Some(Ok(following)) => entry = following,
@@ -137,9 +136,8 @@ async fn fetch<T: Item>(consumer: &Consumer, give: &mpsc::UnboundedSender<Fetche
         };
         let fetched = Fetched {
             items,
-            size,
             trace: Trace::from_header(entry.header(Trace::HEADER)),
-            spent: Spent { sequence: entry.sequence, object },
+            spent: Spent { sequence: entry.sequence, size, object },
             published: entry.published,
             _room: taken.expect("the semaphore is never closed"),
         };

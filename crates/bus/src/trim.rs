@@ -14,8 +14,13 @@ use crate::error::Doing;
 /// Each removal is a synced write, so a trickle of entries shares them.
 const GATHER: Duration = Duration::from_millis(50);
 
+/// A removal also holds up publishes. So while small entries keep coming, they gather up to this many times.
+const MOST_GATHERS: usize = 8;
+const BUSY_ENTRIES: usize = 3;
+
 pub(crate) struct Spent {
     pub sequence: u64,
+    pub size: usize,
     pub object: Option<String>,
 }
 
@@ -24,9 +29,16 @@ pub(crate) async fn trim_settled(
     mut settled: mpsc::UnboundedReceiver<Spent>,
 ) -> Result<(), Error> {
     while let Some(first) = settled.recv().await {
-        tokio::time::sleep(GATHER).await;
-        let spent: Vec<Spent> =
-            std::iter::once(first).chain(std::iter::from_fn(|| settled.try_recv().ok())).collect();
+        let mut spent = vec![first];
+        for _ in 0..MOST_GATHERS {
+            tokio::time::sleep(GATHER).await;
+            let is_busy = settled.len() >= BUSY_ENTRIES;
+            spent.extend(std::iter::from_fn(|| settled.try_recv().ok()));
+            if !is_busy || spent.iter().map(|entry| entry.size).sum::<usize>() >= consumer.bus().entry_limit()
+            {
+                break;
+            }
+        }
         consumer.session.run(trim(consumer, &spent)).await?;
     }
     Ok(())

@@ -47,6 +47,7 @@ pub struct Usage {
     pub cpu: Duration,
     pub peak_megabytes: f64,
     pub megabytes: f64,
+    pub own_megabytes: f64,
 }
 
 impl Rig {
@@ -97,9 +98,12 @@ impl Rig {
         loop {
             if let Ok(exit) = tokio::time::timeout(Duration::from_millis(100), up.wait()).await {
                 assert!(exit.unwrap().success());
+                let seconds = began.elapsed().as_secs_f64();
+                // A backend's time is nowhere to be read from when it begins to end until it has ended.
+                tokio::time::sleep(Duration::from_secs(1)).await;
                 let spent = self.server_cpu().into_iter().zip(before);
                 let servers = spent.map(|((kind, after), (_, before))| (kind, after - before)).collect();
-                return Run { seconds: began.elapsed().as_secs_f64(), services: used, servers };
+                return Run { seconds, services: used, servers };
             }
             used.extend(services_under(parent).filter_map(|(service, pid)| Some((service, Usage::of(pid)?))));
         }
@@ -133,6 +137,7 @@ impl Usage {
             cpu: Duration::from_millis(ticks * 10),
             peak_megabytes: megabytes("VmHWM:")?,
             megabytes: megabytes("VmRSS:")?,
+            own_megabytes: megabytes("RssAnon:")?,
         })
     }
 }

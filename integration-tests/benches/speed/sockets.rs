@@ -29,7 +29,7 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
 
     let began = Instant::now();
     rig.site.start_all();
-    Sender::send_all(listen, &batch("FIRST", 1)).await;
+    send(listen, batch("FIRST", 1)).await;
     report.add("From start to the first ACK, s (target: under 2)", began.elapsed().as_secs_f64());
     rig.site.drained().await;
     report_idle(&rig, report).await;
@@ -92,6 +92,7 @@ async fn report_idle(rig: &Rig, report: &mut Report) {
     let after = usage();
     let cpu: Duration = after.iter().zip(before).map(|(after, before)| after.cpu - before.cpu).sum();
     report.add("Idle: the four services, % of a core", 100.0 * cpu.div_duration_f64(IDLE_FOR));
-    report
-        .add("Idle: the largest service, MB", after.iter().map(|usage| usage.megabytes).fold(0.0, f64::max));
+    let largest = |megabytes: fn(&Usage) -> f64| after.iter().map(megabytes).fold(0.0, f64::max);
+    report.add("Idle: the largest service, MB", largest(|usage| usage.megabytes));
+    report.add("Idle: the same without the program's shared pages, MB", largest(|usage| usage.own_megabytes));
 }

@@ -9,6 +9,7 @@ use heptad_bus::{Bus, Entries, Error, Mark, Overrides, Reader, Subject, Versione
 use heptad_config::{Config, Priority};
 use heptad_proto::v1::{Checkpoint, CopyName, FlowState, Outcome, QueueActivity, QueueSettings, Queued};
 use heptad_runtime::trace::Trace;
+use prost::Message as _;
 use tokio::time::Instant;
 
 use crate::activity::Gauge;
@@ -26,6 +27,9 @@ const MAX_LINEUP_BYTES: usize = 32 << 20;
 
 /// A finished copy waits this long at most to share its record with others.
 const RECORD_WITHIN: Duration = Duration::from_millis(100);
+
+/// A checkpoint carries outcomes until it is this large.
+const MAX_CHECKPOINT_BYTES: usize = 16 << 10;
 
 pub struct Queue {
     link: String,
@@ -57,11 +61,20 @@ struct Unrecorded {
     moves_checkpoint: bool,
 }
 
+impl Unrecorded {
+    /// Outcomes that a checkpoint carries call for another record, which reports them.
+    fn after(checkpoint: &Checkpoint) -> Self {
+        let carries = !checkpoint.unreported.is_empty();
+        Self { since: carries.then(Instant::now), moves_checkpoint: carries, ..Self::default() }
+    }
+}
+
 impl Queue {
     pub async fn open(bus: &Bus, link: &str, name: &str, shape: Shape) -> Result<Self, Error> {
         let Versioned { value, revision } =
             bus.state().get::<Checkpoint>(&checkpoint_key(link, name)).await?;
         let checkpoint = value.unwrap_or_default();
+        let unrecorded = Unrecorded::after(&checkpoint);
         Ok(Self {
             link: link.to_owned(),
             name: name.to_owned(),
@@ -70,7 +83,7 @@ impl Queue {
             lineup: Lineup::after(&checkpoint.lanes),
             checkpoint,
             revision,
-            unrecorded: Unrecorded::default(),
+            unrecorded,
             last_mark: None,
             at_risk: 0,
             priority: Priority::default(),
@@ -172,15 +185,26 @@ impl Queue {
 
     /// When the next record should be written, if there is anything for it.
     pub fn record_due(&self) -> Option<Instant> {
-        self.unrecorded.since.map(|since| since + RECORD_WITHIN)
+        self.unrecorded.since.map(|since| if self.is_hurried() { since } else { since + RECORD_WITHIN })
+    }
+
+    /// Half of the window is recorded while the other half is sent.
+    fn is_hurried(&self) -> bool {
+        2 * self.unrecorded.finished >= self.shape.window
     }
 
     /// Moves what is unrecorded into a record.
+    ///
+    /// A hurried queue leaves its outcomes in the checkpoint, which saves a synced write. It settles nothing
+    /// until they are reported, so a next owner is sure to open the queue and find them.
     pub fn start_record(&mut self, outcomes: &mut Vec<Outcome>) -> Option<Progress> {
-        let mut unrecorded = mem::take(&mut self.unrecorded);
-        unrecorded.since?;
-        outcomes.append(&mut unrecorded.outcomes);
-        self.last_mark = self.lineup.finished_up_to();
+        self.unrecorded.since?;
+        self.checkpoint.unreported.append(&mut self.unrecorded.outcomes);
+        if !self.is_hurried() || self.checkpoint.encoded_len() > MAX_CHECKPOINT_BYTES {
+            outcomes.append(&mut self.checkpoint.unreported);
+            self.last_mark = self.lineup.finished_up_to();
+        }
+        let unrecorded = mem::replace(&mut self.unrecorded, Unrecorded::after(&self.checkpoint));
         Some(Progress {
             queue: self.name.clone(),
             finished: unrecorded.finished,

@@ -49,8 +49,12 @@ impl Record {
         Ok(())
     }
 
-    /// Whether losing it would make a message go out again.
-    pub fn finishes_copies(&self) -> bool {
+    /// If not, it holds only remarks and failed tries, and nothing rests on it.
+    pub fn moves_checkpoints(&self) -> bool {
+        self.progress.iter().any(|progress| progress.checkpoint.is_some())
+    }
+
+    fn finishes_copies(&self) -> bool {
         self.progress.iter().any(|progress| progress.finished > 0)
     }
 }
@@ -62,6 +66,8 @@ impl Progress {
             match bus.state().swap(&key, checkpoint, self.revision).await {
                 Ok(revision) => (self.checkpoint, self.revision) = (None, revision),
                 Err(Error::Conflict(_)) => {
+                    // The merged checkpoint carries only the other owner's outcomes.
+                    bus.publish(&Subject::outcomes(), &checkpoint.unreported).await?;
                     let Versioned { value, revision } = bus.state().get(&key).await?;
                     self.checkpoint = advanced(value.unwrap_or_default(), checkpoint);
                     (self.revision, self.contested) = (revision, true);

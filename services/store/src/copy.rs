@@ -13,8 +13,8 @@ const BIGINT_OID: i32 = 20;
 /// Postgres counts microseconds from 2000-01-01.
 const EPOCH_2000: i64 = 946_684_800_000_000;
 
-/// Values from this size on are sent from where they lie, in pieces of this size.
-const PIECE: usize = 256 << 10;
+/// Rows are kept and sent in pieces of about this size. A larger value is sent from where it lies.
+const PIECE: usize = 64 << 10;
 
 /// Microseconds since the Unix epoch.
 pub(crate) struct Micros(pub i64);
@@ -46,6 +46,9 @@ impl Rows {
     /// Starts a row, to which the caller adds a value for each column.
     pub fn row(&mut self) -> &mut Self {
         self.is_empty = false;
+        if self.buffer.len() > PIECE - PIECE / 8 {
+            self.pieces.push(std::mem::replace(&mut self.buffer, BytesMut::with_capacity(PIECE)).freeze());
+        }
         self.buffer.put_i16(self.width);
         self
     }

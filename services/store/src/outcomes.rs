@@ -9,6 +9,7 @@ use heptad_proto::v1::outcome::Event;
 use heptad_proto::v1::{DeliveryState, Outcome, Routed, RoutedCopy, Tried};
 use heptad_runtime::failpoint;
 use heptad_runtime::trace::Trace;
+use prost::Message as _;
 use sqlx::PgConnection;
 use tracing::Instrument;
 use uuid::Uuid;
@@ -20,7 +21,7 @@ use crate::{Error, Store};
 const BATCH_BYTES: usize = 512 << 10;
 
 /// Nothing waits for an outcome, so a trickle of them shares commits.
-const GATHER: std::time::Duration = std::time::Duration::from_millis(25);
+const GATHER: std::time::Duration = std::time::Duration::from_millis(100);
 
 pub(crate) async fn run(store: Arc<Store>, tenure: Tenure) -> Result<(), Error> {
     let mut reader = store.bus.read(&Subject::outcomes()).await?;
@@ -38,7 +39,7 @@ pub(crate) async fn run(store: Arc<Store>, tenure: Tenure) -> Result<(), Error> 
         }
         failpoint("store.outcomes_committed");
         reader.settle(mark);
-        if items.len() < 1000 {
+        if items.iter().map(Outcome::encoded_len).sum::<usize>() < BATCH_BYTES / 2 {
             tokio::time::sleep(GATHER).await;
         }
     }

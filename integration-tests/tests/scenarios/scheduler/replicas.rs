@@ -55,3 +55,20 @@ async fn another_replica_takes_over_with_at_most_the_repeats_allowed_and_a_woken
     assert!(heir.is_running());
     assert_eq!(numbers(&emr.received()), (1..=10).chain(10..=20).chain(20..=60).collect::<Vec<_>>());
 }
+
+#[tokio::test]
+async fn a_successor_reports_the_outcomes_that_only_the_checkpoint_has() {
+    let emr = Receiver::start().await;
+    let engine = Engine::new(&site(&[("emr", mllp(&emr, "") + ", max_repeats: 1")])).await;
+    let first = engine.start_until(Service::Scheduler, "scheduler.checkpointed:3");
+    engine.start_all();
+    let sent = feed(&engine, "emr", 3);
+    first.crashed().await;
+    let states = "select state from heptad_journal";
+    eventually_eq("the routings", vec!["queued".to_owned(); 3], async || engine.sql(states).await).await;
+
+    engine.start(Service::Scheduler);
+    engine.drained().await;
+    assert_eq!(engine.sql(states).await, ["delivered"; 3]);
+    assert_eq!(emr.received(), sent);
+}

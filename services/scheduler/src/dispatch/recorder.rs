@@ -76,11 +76,11 @@ impl Recorder {
             };
             if self.bus.process().shutdown().is_cancelled() {
                 let gives_up_at = *self.gives_up_at.get_or_insert(Instant::now() + PATIENCE_AT_SHUTDOWN);
-                if !record.finishes_copies() {
+                if !record.moves_checkpoints() {
                     return Ok(record);
                 } else if Instant::now() > gives_up_at {
                     tracing::warn!(
-                        "link {}: its last messages will be sent again: {}",
+                        "link {}: its last messages may be sent again: {}",
                         self.link,
                         Causes(&error)
                     );

@@ -28,6 +28,11 @@ const PARSE_IN_PLACE_BYTES: usize = 32 << 10;
 /// How many of a lane's batches may be open at once.
 const OPEN_BATCHES: usize = 3;
 
+/// A transaction costs as much as some twenty messages in it. So after a batch of this many, which only a busy
+/// lane has, the next one gathers a while. Otherwise a few hundred messages a second would fill a core.
+const BUSY_MESSAGES: usize = 5;
+const GATHER: Duration = Duration::from_millis(20);
+
 /// A lane that is stuck for this long lets others have its place.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -119,10 +124,13 @@ struct Signals {
 impl Owner {
     async fn read(&mut self) -> Result<(), Error> {
         let tenure = self.work.tenure.clone();
-        let mut is_behind = false;
+        let (mut is_behind, mut is_busy) = (false, false);
         while !tenure.is_over() {
             // A lane that keeps up lets the next batch gather while the last one is written.
             self.finish_until(if is_behind { OPEN_BATCHES - 1 } else { 0 }).await?;
+            if is_busy && !is_behind {
+                tokio::time::sleep(GATHER).await;
+            }
             let oldest = self.running.front_mut().map(|running| &mut running.task);
             let Entries { items, mark, traces } = tokio::select! {
                 biased;
@@ -134,7 +142,7 @@ impl Owner {
                 () = tenure.ended() => break,
             };
             let bytes: usize = items.iter().map(|receipt| receipt.body.len()).sum();
-            is_behind = bytes >= BATCH_BYTES / 2;
+            (is_behind, is_busy) = (bytes >= BATCH_BYTES / 2, items.len() >= BUSY_MESSAGES);
             if !is_behind {
                 self.seat.leave();
             } else if tenure.unless_ended(self.take_turn(items.len())).await.is_none() {
