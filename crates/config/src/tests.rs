@@ -65,6 +65,7 @@ fn a_fault_gives_its_line_and_cause() {
         assert_eq!(fault(text), expected);
     }
     assert!(fault("links:\n  a:\u{A0}x\n  b: y\n").contains("no-break space"));
+    assert!(fault("data_dir:\u{A0}x\n\n# note\n\nlinks:\n").contains("no-break space"));
     assert!(fault("links:\n  a: [\n").contains("not valid YAML"));
     assert!(read("\nsourcs: 1\n").unwrap_err().report().contains("2 │ sourcs: 1"));
 }

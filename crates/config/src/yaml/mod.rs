@@ -47,12 +47,12 @@ impl Fault {
         let start = byte(start);
         let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
         let mut cause = self.cause;
-        // The parser may notice only a line later.
-        if severity == Severity::Error
-            && text[..line_end].rsplit('\n').take(2).any(|line| line.contains('\u{A0}'))
-        {
-            cause +=
-                "; there is a no-break space here, as in text from a web page, which YAML takes for a letter";
+        // The parser may notice only at the next line that is not blank or a comment.
+        let lines = text[..line_end]
+            .rsplit('\n')
+            .filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
+        if severity == Severity::Error && lines.take(2).any(|line| line.contains('\u{A0}')) {
+            cause += "; there is a no-break space here or just above, as in text from a web page, which YAML takes for a letter";
         }
         Problem {
             line: text[..start].matches('\n').count() + 1,
