@@ -1,6 +1,5 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use heptad_runtime::metrics;
 use heptad_runtime::trace::Trace;
@@ -33,8 +32,7 @@ pub struct Mark(u64);
 pub struct Reader<T> {
     fetched: mpsc::UnboundedReceiver<Fetched<T>>,
     failures: mpsc::Receiver<Error>,
-    /// Each with the time of its publication.
-    unsettled: VecDeque<(Spent, SystemTime)>,
+    unsettled: VecDeque<Spent>,
     settled: mpsc::UnboundedSender<Spent>,
     trimming: tokio::task::JoinHandle<()>,
     _fetching: AbortOnDropHandle<()>,
@@ -44,7 +42,6 @@ struct Fetched<T> {
     items: Vec<T>,
     trace: Trace,
     spent: Spent,
-    published: SystemTime,
     _room: OwnedSemaphorePermit,
 }
 
@@ -88,7 +85,7 @@ impl<T: Item> Reader<T> {
             items.append(&mut entry.items);
             traces.push(entry.trace);
             size += entry.spent.size;
-            self.unsettled.push_back((entry.spent, entry.published));
+            self.unsettled.push_back(entry.spent);
             match (size < max_bytes).then(|| self.fetched.try_recv()) {
                 Some(Ok(following)) => entry = following,
                 _ => {
@@ -101,10 +98,8 @@ impl<T: Item> Reader<T> {
 
     /// Lets the broker forget everything up to `mark`, which it does shortly after.
     pub fn settle(&mut self, mark: Mark) {
-        while let Some((spent, published)) =
-            self.unsettled.pop_front_if(|(spent, _)| spent.sequence <= mark.0)
-        {
-            metrics::settled(T::STREAM.name(), published.elapsed().unwrap_or_default());
+        while let Some(spent) = self.unsettled.pop_front_if(|spent| spent.sequence <= mark.0) {
+            metrics::settled(T::STREAM.name(), spent.published.elapsed().unwrap_or_default());
             // If trimming has failed, `next` says so.
             let _ = self.settled.send(spent);
         }
@@ -137,8 +132,7 @@ async fn fetch<T: Item>(consumer: &Consumer, give: &mpsc::UnboundedSender<Fetche
         let fetched = Fetched {
             items,
             trace: Trace::from_header(entry.header(Trace::HEADER)),
-            spent: Spent { sequence: entry.sequence, size, object },
-            published: entry.published,
+            spent: Spent { sequence: entry.sequence, size, published: entry.published, object },
             _room: taken.expect("the semaphore is never closed"),
         };
         if give.send(fetched).is_err() {

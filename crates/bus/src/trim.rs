@@ -1,6 +1,6 @@
 //! Removes settled entries from their stream, off the path that messages take.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::LastRawMessageErrorKind;
@@ -21,6 +21,7 @@ const BUSY_ENTRIES: usize = 3;
 pub(crate) struct Spent {
     pub sequence: u64,
     pub size: usize,
+    pub published: SystemTime,
     pub object: Option<String>,
 }
 
@@ -49,6 +50,9 @@ async fn trim(consumer: &Consumer, spent: &[Spent]) -> Result<(), Error> {
     let first_in_stream = place.entries.get_info().await.doing("describe a stream")?.state.first_sequence;
     // In a stream that was made anew or restored, these numbers would name other entries.
     consumer.delivered().await?;
+    if let Some(last) = spent.last().filter(|_| consumer.bus().process().config().broker.replicas > 1) {
+        confirm_number(consumer, last).await?;
+    }
 
     // A purge takes a whole run at once. It must stop short of the run's last entry: NATS 2.10 turns
     // a purge past a stream's end into a full one, which would take a concurrent publish with it.
@@ -65,6 +69,17 @@ async fn trim(consumer: &Consumer, spent: &[Spent]) -> Result<(), Error> {
         let _ = place.remove_object(name).await;
     }
     Ok(())
+}
+
+/// Fails unless the stream's leader has this very entry under its number.
+///
+/// A reader may be served by any node, and one whose disk was full can come back with its entries numbered
+/// differently. Removing by those numbers would take entries that nobody has read.
+async fn confirm_number(consumer: &Consumer, entry: &Spent) -> Result<(), Error> {
+    match consumer.place().entries.get_raw_message(entry.sequence).await {
+        Ok(found) if SystemTime::from(found.time) == entry.published => Ok(()),
+        _ => Err(Error::Interrupted),
+    }
 }
 
 /// The client library's own call would first overwrite the entry with random bytes.
