@@ -9,6 +9,8 @@ mod metadata;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use heptad_config::{Address, Config, Tls};
 use heptad_proto::v1::status_service_client::StatusServiceClient;
 use heptad_proto::v1::store_service_client::StoreServiceClient;
@@ -67,8 +69,18 @@ pub async fn channel(config: &Config, service: Service) -> Result<Channel, Clien
 
 /// Connects to whichever service is there, for what all of them serve.
 pub async fn any(config: &Config) -> Result<Connection, ClientError> {
-    let attempts = Service::ALL.map(|service| Box::pin(connect(config, service)));
-    futures::future::select_ok(attempts).await.map(|(connection, _)| connection)
+    let mut attempts = FuturesUnordered::from_iter(Service::ALL.map(|service| connect(config, service)));
+    let mut failure = ClientError::NotRunning(Service::Store);
+    while let Some(attempt) = attempts.next().await {
+        match attempt {
+            Ok(connection) => return Ok(connection),
+            // That one service is absent must not hide why another could not be used.
+            Err(ClientError::NotRunning(_)) => {}
+            Err(error @ (ClientError::Secret(_) | ClientError::Token)) => return Err(error),
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
 }
 
 /// Connects to each known replica. The answer is never empty.
