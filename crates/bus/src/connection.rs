@@ -83,6 +83,7 @@ impl Bus {
             check_layout: Notify::new(),
         }));
         process.set_registry(bus.clone());
+        process.report().needs(NATS);
 
         let hosts: Vec<String> =
             servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();

@@ -12,20 +12,28 @@ use tokio::sync::watch;
 /// Nothing given to a report may hold patient data.
 #[derive(Debug, Default)]
 pub struct Report {
-    waiting: watch::Sender<BTreeMap<&'static str, String>>,
+    waiting: watch::Sender<Waits>,
     parts: Mutex<Vec<std::sync::Weak<Mutex<PartStatus>>>>,
     handled: AtomicU64,
 }
 
+/// What is missing, each with the reason once a try has failed.
+pub(crate) type Waits = BTreeMap<&'static str, Option<String>>;
+
 impl Report {
+    /// Keeps a starting service from being ready until it [`has`](Report::has) `what`. Nothing is wrong yet.
+    pub fn needs(&self, what: &'static str) {
+        self.waiting.send_modify(|waiting| _ = waiting.entry(what).or_default());
+    }
+
     /// Says that the service cannot work without `what`, such as "Postgres". It is then not ready.
     pub fn waiting_for(&self, what: &'static str, reason: impl Display) {
         let reason = reason.to_string();
         self.waiting.send_if_modified(|waiting| {
-            let changed = waiting.get(what) != Some(&reason);
+            let changed = waiting.get(what).and_then(Option::as_ref) != Some(&reason);
             if changed {
                 tracing::warn!("waiting for {what}: {reason}");
-                waiting.insert(what, reason);
+                waiting.insert(what, Some(reason));
             }
             changed
         });
@@ -33,9 +41,13 @@ impl Report {
 
     /// Ends the wait for `what`, if there was one.
     pub fn has(&self, what: &'static str) {
-        if self.waiting.send_if_modified(|waiting| waiting.remove(what).is_some()) {
-            tracing::info!("{what} is there");
-        }
+        self.waiting.send_if_modified(|waiting| {
+            let wait = waiting.remove(what);
+            if let Some(Some(_)) = wait {
+                tracing::info!("{what} is there");
+            }
+            wait.is_some()
+        });
     }
 
     pub fn add_handled(&self, messages: usize) {
@@ -56,8 +68,17 @@ impl Report {
         self.handled.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn waits(&self) -> watch::Receiver<BTreeMap<&'static str, String>> {
+    pub(crate) fn waits(&self) -> watch::Receiver<Waits> {
         self.waiting.subscribe()
+    }
+
+    /// Only a failure begins with the server's name, which is how alerts tell it from a start.
+    pub(crate) fn describe_waits(&self) -> Vec<String> {
+        let describe = |(what, reason): (&&str, &Option<String>)| match reason {
+            Some(reason) => format!("{what}: {reason}"),
+            None => format!("its first steps with {what}"),
+        };
+        self.waiting.borrow().iter().map(describe).collect()
     }
 
     pub(crate) fn parts(&self) -> Vec<PartStatus> {

@@ -177,14 +177,12 @@ where
     async fn status(&self, _: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         let backlog = tokio::time::timeout(BACKLOG_WITHIN, (self.backlog)()).await.ok().flatten();
         let report = self.process.report();
-        let waiting_for =
-            report.waits().borrow().iter().map(|(what, why)| format!("{what}: {why}")).collect();
         Ok(Response::new(StatusResponse {
             service: self.process.service().to_string(),
             instance: self.process.instance().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: self.started_at,
-            waiting_for,
+            waiting_for: report.describe_waits(),
             backlog,
             handled: report.handled(),
             parts: report.parts(),

@@ -28,6 +28,7 @@ pub(crate) struct Health {
 
 impl Health {
     pub fn new(store: Arc<Store>) -> Self {
+        store.process.report().needs(POSTGRES);
         Self { store, is_ready: AtomicBool::new(false), troubles: Mutex::default() }
     }
 

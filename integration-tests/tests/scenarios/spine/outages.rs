@@ -1,4 +1,4 @@
-use heptad_integration_tests::{Kind, Message, Sender, Service, eventually};
+use heptad_integration_tests::{Kind, Message, Sender, Service, Site, eventually};
 
 use super::hospital::{Hospital, REPEATS_PER_CRASH};
 
@@ -21,6 +21,21 @@ async fn services_wait_for_their_servers_and_say_so() {
 
     hospital.engine.restart_server(Kind::Postgres).await;
     hospital.assert_promises(0).await;
+}
+
+#[tokio::test]
+async fn a_service_is_not_ready_before_its_servers_have_answered() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap();
+    let site =
+        Site::new(&format!("nats_url: nats://{address}\ndatabase_url: postgres://heptad@{address}/heptad"));
+    site.start(Service::Store);
+
+    let waits = site.status(Service::Store).await.waiting_for;
+    assert!(
+        matches!(&waits[..], [one, other] if one.contains("NATS") && other.contains("Postgres")),
+        "{waits:?}"
+    );
 }
 
 #[tokio::test]
