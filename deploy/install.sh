@@ -13,6 +13,9 @@ readonly OLDEST_POSTGRES=14
 readonly OLDEST_NATS=2.10
 # `heptad up` looks here as well as on PATH.
 readonly UNPACKED=/usr/local/lib/heptad
+# Only from this version does a cluster survive a full disk. It is kept apart, for `make chaos`.
+readonly OLDEST_CLUSTER_NATS=2.14
+readonly UNPACKED_FOR_CLUSTER=$UNPACKED/cluster
 
 # Whether one of the programs "$2"... reports version "$1" or later.
 any_at_least() {
@@ -33,13 +36,17 @@ has_nats() {
     any_at_least "$OLDEST_NATS" nats-server "$UNPACKED/nats-server" /usr/sbin/nats-server
 }
 
+has_cluster_nats() {
+    any_at_least "$OLDEST_CLUSTER_NATS" nats-server "$UNPACKED_FOR_CLUSTER/nats-server"
+}
+
 give_up() {
     cat >&2 <<ADVICE
 $1
 Please install the following, put it on PATH, and try again. Still missing: ${missing[*]}.
   a C compiler, and procps for the tests
   postgresql $OLDEST_POSTGRES or later (initdb, postgres and psql)   https://www.postgresql.org/download/
-  nats-server $OLDEST_NATS or later                            https://nats.io/download/
+  nats-server $OLDEST_NATS or later, or $OLDEST_CLUSTER_NATS for a cluster     https://nats.io/download/
 ADVICE
     exit 1
 }
@@ -48,14 +55,18 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# Downloads nats-server from a later release of this distribution, through a source list of its own, so
-# that the system's package sources stay as they are.
+# Downloads nats-server "$1" or later from a later release of this distribution, through a source list of
+# its own, so that the system's package sources stay as they are.
 download_from_later_release() {
     local origin suite keyring mirror
     case " ${ID:-} ${ID_LIKE:-} " in
     *" ubuntu "*) origin=Ubuntu suite="noble universe" keyring=ubuntu-archive-keyring ;;
     *) origin=Debian suite="trixie main" keyring=debian-archive-keyring ;;
     esac
+    if [[ $1 == "$OLDEST_CLUSTER_NATS" ]]; then
+        [[ $origin == Debian ]] || give_up "Ubuntu has no nats-server for a cluster."
+        suite="testing main"
+    fi
     # shellcheck disable=SC2016 # apt expands the format
     mirror=$(apt-get indextargets --format '$(REPO_URI)' "Label: $origin" | sed -n 1p)
     [[ $mirror ]] || give_up "apt has no $origin mirror to take nats-server from."
@@ -72,7 +83,7 @@ download_from_later_release() {
 
 # The package is unpacked rather than installed: installing it would start a server that nobody asked for.
 unpack() (
-    package=$1
+    package=$1 folder=$2 oldest_nats=$3
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     cd "$work"
@@ -80,13 +91,13 @@ unpack() (
     if ((EUID == 0)); then chown _apt .; fi
 
     candidate=$(LC_ALL=C apt-cache policy "$package" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p')
-    if [[ $package == nats-server ]] && dpkg --compare-versions "${candidate:-0}" lt "$OLDEST_NATS"; then
-        download_from_later_release
+    if [[ $package == nats-server ]] && dpkg --compare-versions "${candidate:-0}" lt "$oldest_nats"; then
+        download_from_later_release "$oldest_nats"
     else
         apt-get -qq download "$package"
     fi
     dpkg -x "$package"_*.deb package
-    as_root install -D --target-directory "$UNPACKED" package/usr/*bin/*
+    as_root install -D --target-directory "$folder" package/usr/*bin/*
 )
 
 missing=()
@@ -115,6 +126,9 @@ if [[ ${1:-} == --monitoring ]]; then
     done
 fi
 missing+=("${unpacked[@]+"${unpacked[@]}"}")
+if [[ ${1:-} == --chaos ]]; then
+    has_cluster_nats || missing+=("nats-server $OLDEST_CLUSTER_NATS")
+fi
 ((${#missing[@]} > 0)) || exit 0
 
 command -v apt-get >/dev/null || give_up "This script installs packages only on Debian and Ubuntu."
@@ -131,8 +145,12 @@ fi
 for package in "${unpacked[@]+"${unpacked[@]}"}"; do
     # Older releases have promtool in the package of Prometheus.
     PATH=$PATH:$UNPACKED command -v promtool >/dev/null && [[ $package == promtool ]] && continue
-    unpack "$package"
+    unpack "$package" "$UNPACKED" "$OLDEST_NATS"
 done
+if [[ ${1:-} == --chaos ]] && ! has_cluster_nats; then
+    unpack nats-server "$UNPACKED_FOR_CLUSTER" "$OLDEST_CLUSTER_NATS"
+    has_cluster_nats || give_up "The nats-server that was downloaded for a cluster will not do."
+fi
 
 has_postgres || give_up "This release's Postgres is older than $OLDEST_POSTGRES."
 has_nats || give_up "The nats-server that was downloaded does not run on this system."

@@ -28,6 +28,12 @@ def find(program: str, *elsewhere: Path) -> str:
     return found
 
 
+def usual_nats() -> Path:
+    """The one that `deploy/install.sh --chaos` unpacks, unless it found a recent one on PATH."""
+    unpacked = Path("/usr/local/lib/heptad/cluster/nats-server")
+    return unpacked if unpacked.exists() else Path(find("nats-server"))
+
+
 def fetch(host: Host, port: int, path: str) -> bytes | None:
     connection = http.client.HTTPConnection(host.address, port, timeout=3)
     try:
@@ -41,7 +47,7 @@ def fetch(host: Host, port: int, path: str) -> bytes | None:
 
 
 class Engine:
-    def __init__(self, program: Path, folder: Path) -> None:
+    def __init__(self, program: Path, nats: Path, folder: Path) -> None:
         self.folder = folder
         (folder / "logs").mkdir()
         numbers = itertools.count(10)
@@ -59,7 +65,7 @@ class Engine:
         self.inbox.mkdir()
         self.database_url = f"postgres://postgres@{self.postgres.address}/postgres"
         self._set_up_postgres()
-        self._set_up_nats()
+        self._set_up_nats(nats)
         self._set_up_services(program)
         for each in (self.postgres, *self.nats, *self.replicas):
             each.start()
@@ -85,7 +91,7 @@ class Engine:
         (data / "pg_hba.conf").write_text("host all all samenet trust\n")
         self.postgres.command = [*as_nobody, find("postgres", *installed), "-D", data, "-h", "*", "-k", ""]
 
-    def _set_up_nats(self) -> None:
+    def _set_up_nats(self, program: Path) -> None:
         routes = ", ".join(f'"nats://{node.address}:6222"' for node in self.nats)
         for node in self.nats:
             settings = self.folder / f"{node.name}.conf"
@@ -95,7 +101,7 @@ class Engine:
                 jetstream {{ store_dir: "{self.disks[node.name].path}", sync_interval: always }}
                 cluster {{ name: chaos, port: 6222, routes: [{routes}] }}
             """)
-            node.command = [find("nats-server", Path("/usr/local/lib/heptad")), "--config", settings]
+            node.command = [program, "--config", settings]
 
     def _set_up_services(self, program: Path) -> None:
         config = {

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import checker
-from engine import Engine
+from engine import Engine, usual_nats
 from faults import Fault, Faults
 from hosts import make_network, run, wait_for
 from partners import Partners, files_in
@@ -79,9 +79,10 @@ def report(evidence: checker.Evidence, recoveries: list[tuple[str, Recovery]]) -
 
 
 def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
+    print(run(arguments.nats, "--version"), end="")
     make_network()
     # A build that runs meanwhile must not change the program under test.
-    engine = Engine(Path(shutil.copy(arguments.program, folder)), folder)
+    engine = Engine(Path(shutil.copy(arguments.program, folder)), arguments.nats, folder)
     engine.wait_until_ready()
     partners = Partners(engine, arguments.seed)
     windows = [checker.Window("the start", time.time(), 0)]
@@ -118,6 +119,7 @@ def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the heptad to test")
+    parser.add_argument("--nats", type=Path, metavar="PROGRAM", help="another nats-server to run")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=26)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin no fault after this long")
@@ -133,6 +135,7 @@ def main() -> None:
     folder = Path(tempfile.mkdtemp(prefix="heptad-chaos-"))
     folder.chmod(0o755)
     arguments.program = arguments.program.resolve()
+    arguments.nats = (arguments.nats or usual_nats()).resolve()
     os.chdir(folder)
     if failures := test(arguments, folder):
         raise SystemExit("\n".join([*failures[:VIOLATIONS_SHOWN], f"The logs are in {folder}/logs"]))

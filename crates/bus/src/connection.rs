@@ -18,6 +18,9 @@ const NATS: &str = "NATS";
 /// The private server is known to sync each write. A client cannot ask any other.
 const PRIVATE_SERVER: &str = "heptad-private";
 
+const FRAGILE_CLUSTER: &str =
+    "before 2.14, a NATS cluster can lose messages when a node's disk fills; upgrade it";
+
 /// Allows for a synced write on a busy disk.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -118,6 +121,11 @@ impl Bus {
         &self.0.jetstream
     }
 
+    /// Before 2.14, a node goes on after a failed write, and may then number entries unlike its peers.
+    pub(crate) fn is_fragile_cluster(&self) -> bool {
+        self.process().config().broker.replicas > 1 && !self.client().is_server_compatible(2, 14, 0)
+    }
+
     /// Called after a failure that a deleted stream would explain.
     pub(crate) fn check_layout(&self) {
         self.0.check_layout.notify_one();
@@ -158,6 +166,11 @@ impl Bus {
             match self.start_session().await {
                 Ok(detail) => {
                     broker.set_detail(detail);
+                    if self.is_fragile_cluster() {
+                        broker.set_problem(FRAGILE_CLUSTER);
+                    } else {
+                        broker.clear_problem();
+                    }
                     report.has(NATS);
                     backoff.reset();
                 }

@@ -50,7 +50,7 @@ async fn trim(consumer: &Consumer, spent: &[Spent]) -> Result<(), Error> {
     let first_in_stream = place.entries.get_info().await.doing("describe a stream")?.state.first_sequence;
     // In a stream that was made anew or restored, these numbers would name other entries.
     consumer.delivered().await?;
-    if let Some(last) = spent.last().filter(|_| consumer.bus().process().config().broker.replicas > 1) {
+    if let Some(last) = spent.last().filter(|_| consumer.bus().is_fragile_cluster()) {
         confirm_number(consumer, last).await?;
     }
 
@@ -76,10 +76,9 @@ async fn trim(consumer: &Consumer, spent: &[Spent]) -> Result<(), Error> {
 /// A reader may be served by any node, and one whose disk was full can come back with its entries numbered
 /// differently. Removing by those numbers would take entries that nobody has read.
 async fn confirm_number(consumer: &Consumer, entry: &Spent) -> Result<(), Error> {
-    match consumer.place().entries.get_raw_message(entry.sequence).await {
-        Ok(found) if SystemTime::from(found.time) == entry.published => Ok(()),
-        _ => Err(Error::Interrupted),
-    }
+    let found = consumer.place().entries.get_raw_message(entry.sequence).await;
+    let published = SystemTime::from(found.doing("confirm an entry's number")?.time);
+    if published == entry.published { Ok(()) } else { Err(Error::Interrupted) }
 }
 
 /// The client library's own call would first overwrite the entry with random bytes.
