@@ -18,6 +18,8 @@ const READ_AHEAD_BYTES: usize = 2 * MAX_ENTRY_BYTES;
 #[derive(Debug)]
 pub struct Entries<T> {
     pub items: Vec<T>,
+    /// Their size on the broker.
+    pub bytes: usize,
     /// Settles these and all before them.
     pub mark: Mark,
     /// For [`Trace::continue_in`].
@@ -79,18 +81,18 @@ impl<T: Item> Reader<T> {
             Some(error) = self.failures.recv() => return Err(error),
             entry = self.fetched.recv() => entry.ok_or(Error::Interrupted)?,
         };
-        let (mut items, mut traces, mut size) = (Vec::new(), Vec::new(), 0);
+        let (mut items, mut traces, mut bytes) = (Vec::new(), Vec::new(), 0);
         loop {
             let mark = Mark(entry.spent.sequence);
             items.append(&mut entry.items);
             traces.push(entry.trace);
-            size += entry.spent.size;
+            bytes += entry.spent.size;
             self.unsettled.push_back(entry.spent);
-            match (size < max_bytes).then(|| self.fetched.try_recv()) {
+            match (bytes < max_bytes).then(|| self.fetched.try_recv()) {
                 Some(Ok(following)) => entry = following,
                 _ => {
                     metrics::consumed(T::STREAM.name(), items.len());
-                    return Ok(Entries { items, mark, traces });
+                    return Ok(Entries { items, bytes, mark, traces });
                 }
             }
         }

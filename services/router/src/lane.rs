@@ -57,7 +57,7 @@ pub(crate) async fn route(router: Arc<Router>, lane: Lane, tenure: Tenure) -> Re
             None => break,
             Some(None) => next_catch_up = Instant::now() + owner.catch_up().await?,
             Some(Some(entries)) => {
-                let Entries { items, mark, traces } = entries?;
+                let Entries { items, mark, traces, .. } = entries?;
                 let span = tracing::info_span!("route", lane = %owner.lane, messages = items.len());
                 Trace::continue_in(&span, &traces);
                 owner.route_batch(items).instrument(span).await?;

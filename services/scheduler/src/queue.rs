@@ -133,7 +133,7 @@ impl Queue {
 
     /// Cancelling it loses nothing.
     pub async fn read(&mut self) -> Result<(), Error> {
-        let Entries { items, mark, traces } = self.reader.next(READ_BYTES).await?;
+        let Entries { items, mark, traces, .. } = self.reader.next(READ_BYTES).await?;
         let span = tracing::info_span!(parent: None, "deliver", link = self.link, queue = self.name);
         Trace::continue_in(&span, &traces);
         self.lineup.add(items, mark, span);

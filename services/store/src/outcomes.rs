@@ -9,7 +9,6 @@ use heptad_proto::v1::outcome::Event;
 use heptad_proto::v1::{DeliveryState, Outcome, Routed, RoutedCopy, Tried};
 use heptad_runtime::failpoint;
 use heptad_runtime::trace::Trace;
-use prost::Message as _;
 use sqlx::PgConnection;
 use tracing::Instrument;
 use uuid::Uuid;
@@ -27,7 +26,7 @@ pub(crate) async fn run(store: Arc<Store>, tenure: Tenure) -> Result<(), Error> 
     let mut reader = store.bus.read(&Subject::outcomes()).await?;
     tenure.part().clear_problem();
     while let Some(entries) = tenure.unless_ended(reader.next(BATCH_BYTES)).await {
-        let Entries { items, mark, traces } = entries?;
+        let Entries { items, bytes, mark, traces } = entries?;
         let span = tracing::info_span!("record outcomes", outcomes = items.len());
         Trace::continue_in(&span, &traces);
         while let Err(error) = record(&store, &items).instrument(span.clone()).await {
@@ -39,7 +38,7 @@ pub(crate) async fn run(store: Arc<Store>, tenure: Tenure) -> Result<(), Error> 
         }
         failpoint("store.outcomes_committed");
         reader.settle(mark);
-        if items.iter().map(Outcome::encoded_len).sum::<usize>() < BATCH_BYTES / 2 {
+        if bytes < BATCH_BYTES / 2 {
             tokio::time::sleep(GATHER).await;
         }
     }

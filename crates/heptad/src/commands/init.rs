@@ -24,9 +24,11 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { dir }: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = match (dir, invocation.config_path.file_name()) {
-        (Some(dir), Some(name)) => dir.join(name),
-        _ => invocation.config_path.clone(),
+    let path = &invocation.config_path;
+    let config = match (dir, path.file_name()) {
+        // A whole path, as from HEPTAD_CONFIG, would replace the folder that was asked for.
+        (Some(dir), Some(name)) if path.is_absolute() => dir.join(name),
+        (dir, _) => dir.unwrap_or_default().join(path),
     };
     let folder = config.parent().unwrap_or(Path::new("")).to_owned();
     // Segments end in CR on the wire; the sources keep line feeds so that they can be read and compared.

@@ -132,7 +132,7 @@ impl Owner {
                 tokio::time::sleep(GATHER).await;
             }
             let oldest = self.running.front_mut().map(|running| &mut running.task);
-            let Entries { items, mark, traces } = tokio::select! {
+            let Entries { items, bytes, mark, traces } = tokio::select! {
                 biased;
                 Some(done) = futures::future::OptionFuture::from(oldest) => {
                     self.settle_oldest(done.map_err(Error::from).flatten())?;
@@ -141,7 +141,6 @@ impl Owner {
                 entries = self.seat.idle(self.reader.next(BATCH_BYTES)) => entries?,
                 () = tenure.ended() => break,
             };
-            let bytes: usize = items.iter().map(|receipt| receipt.body.len()).sum();
             (is_behind, is_busy) = (bytes >= BATCH_BYTES / 2, items.len() >= BUSY_MESSAGES);
             if !is_behind {
                 self.seat.leave();
