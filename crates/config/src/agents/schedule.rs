@@ -46,9 +46,8 @@ impl Schedule {
         if let Some(Moment { local, exact }) = self.at {
             return exact.or_else(|| self.zone().to_timestamp(local).ok()).filter(|at| *at > time);
         }
-        let Cron(cron) = self.cron.as_ref().or(self.daily.as_ref().map(|daily| &daily.cron))?;
-        let second = time.round(TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Floor)).ok()?;
-        Some(cron.find_next_occurrence(&second.to_zoned_datetime(self.zone()), false).ok()?.timestamp())
+        let cron = self.cron.as_ref().or(self.daily.as_ref().map(|daily| &daily.cron))?;
+        cron.next_after(time, &self.zone())
     }
 
     pub(super) fn check(&self, checker: &mut Checker) {
@@ -73,7 +72,7 @@ impl fmt::Display for Schedule {
             Self { at: Some(Moment { exact: Some(exact), .. }), .. } => return write!(f, "once at {exact}"),
             Self { at: Some(Moment { local, .. }), .. } => write!(f, "once at {local}")?,
             Self { daily: Some(daily), .. } => write!(f, "daily at {}", daily.time)?,
-            Self { cron: Some(Cron(cron)), .. } => write!(f, "cron {}", cron.as_str())?,
+            Self { cron: Some(cron), .. } => write!(f, "cron {}", cron.typed)?,
             _ => {}
         }
         self.zone.as_ref().and_then(|zone| zone.0.iana_name()).map_or(Ok(()), |name| write!(f, " in {name}"))
@@ -126,7 +125,27 @@ impl TryFrom<String> for Daily {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-struct Cron(Box<croner::Cron>);
+struct Cron {
+    typed: String,
+    pattern: Box<croner::Cron>,
+    /// Quartz's `L-3`, which the library lacks. The pattern then has every day.
+    days_before_last: Option<i8>,
+}
+
+impl Cron {
+    fn next_after(&self, mut time: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        loop {
+            let second =
+                time.round(TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Floor)).ok()?;
+            let next =
+                self.pattern.find_next_occurrence(&second.to_zoned_datetime(zone.clone()), false).ok()?;
+            if self.days_before_last.is_none_or(|days| next.days_in_month() - next.day() == days) {
+                return Some(next.timestamp());
+            }
+            time = next.end_of_day().ok()?.timestamp();
+        }
+    }
+}
 
 impl TryFrom<String> for Cron {
     type Error = String;
@@ -147,13 +166,23 @@ impl TryFrom<String> for Cron {
         if weekday.eq_ignore_ascii_case("L") {
             *weekday = "SAT";
         }
+        let before_last = day.strip_prefix("L-").or(day.strip_prefix("l-"));
+        let days_before_last =
+            before_last.map(|days| days.parse().ok().filter(|days| (0..=30).contains(days)));
+        let days_before_last =
+            days_before_last.map(|days| days.ok_or("`L-` takes 0 to 30 days, and no `W`")).transpose()?;
+        if days_before_last.is_some() {
+            *day = "*";
+        }
         let quartz = CronParser::builder()
             .seconds(Seconds::Required)
             .alternative_weekdays(true)
             .sloppy_ranges(true)
             .fixed_time_rule(FixedTimeRule::NoWildcard);
-        let cron = quartz.build().parse(&fields.join(" "));
-        cron.map(|cron| Self(cron.into())).map_err(|error| format!("`{text}` is not Quartz cron: {error}"))
+        match quartz.build().parse(&fields.join(" ")) {
+            Ok(pattern) => Ok(Self { pattern: pattern.into(), days_before_last, typed: text }),
+            Err(error) => Err(format!("`{text}` is not Quartz cron: {error}")),
+        }
     }
 }
 
@@ -186,6 +215,8 @@ mod tests {
             ("0 0 2 ? * 6L", "08-28 02:00 EDT, 09-25 02:00 EDT"),
             ("0 0 2 ? * 6#3", "08-21 02:00 EDT, 09-18 02:00 EDT"),
             ("0 0 2 L * ?", "08-31 02:00 EDT, 09-30 02:00 EDT"),
+            ("0 0 2 L-3 * ?", "08-28 02:00 EDT, 09-27 02:00 EDT"),
+            ("0 0 0 l-30 * ?", "10-01 00:00 EDT, 12-01 00:00 EST"),
             ("0 0 2 LW 10 ? 2026", "10-30 02:00 EDT"),
             ("0 0 2 1W * ?", "08-03 02:00 EDT, 09-01 02:00 EDT"),
             ("0 5/20 * * * ?", "08-01 00:05 EDT, 08-01 00:25 EDT"),
@@ -221,6 +252,7 @@ mod tests {
             ("cron: '0 0 2 1 * MON'", "put `?`"),
             ("cron: '0 0 2 30 2 ?'", "no day that exists"),
             ("cron: '0 0 25 * * ?'", "not Quartz cron"),
+            ("cron: '0 0 2 L-31 * ?'", "0 to 30 days"),
             ("daily: 25:00", "time of day"),
             ("every: 0", "at least 1s"),
             ("every: 1h, daily: 02:00", "exactly one"),
