@@ -1,6 +1,7 @@
 //! The operators' gRPC service. It reads and writes only shared state, so any replica will do.
 
 pub mod gauges;
+mod incoming;
 mod list;
 mod steer;
 

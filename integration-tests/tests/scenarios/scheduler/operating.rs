@@ -6,6 +6,26 @@ use jiff::{SignedDuration, Timestamp};
 use super::*;
 
 #[tokio::test]
+async fn an_incoming_queue_shows_its_rate_and_what_holds_it_up() {
+    let engine = running(&site(&[])).await;
+    let condition = async || row(&engine, "queues", "lab").await["condition"].take();
+    eventually("a rate", async || {
+        feed(&engine, "x", 5);
+        Some(condition().await).filter(|seen| seen["rate"].as_f64() > Some(0.0)).ok_or("none")
+    })
+    .await;
+
+    let is_down = async |cause: &str| match condition().await {
+        seen if seen["state"] == "down" && seen["reason"].to_string().contains(cause) => Ok(()),
+        seen => Err(seen),
+    };
+    engine.replica(Service::Router).stop().await;
+    eventually("the router to be missed", async || is_down("the router is not running").await).await;
+    engine.stop_server(Kind::Postgres).await;
+    eventually("Postgres to be missed", async || is_down("the store waits for Postgres").await).await;
+}
+
+#[tokio::test]
 async fn a_paused_or_closed_link_keeps_its_messages_and_shows_them() {
     let (emr, night) = (Receiver::start().await, Receiver::start().await);
     let in_hours =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use heptad_bus::Bus;
-use heptad_proto::v1::{Direction, LinkSummary, Waiting};
+use heptad_proto::v1::{LinkSummary, Waiting};
 use heptad_runtime::metrics::{self, Gauge, Reading, seconds_since};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(10);
@@ -27,11 +27,10 @@ pub async fn measure(bus: Bus) {
         }),
     ];
     loop {
-        let view = super::list::list(&bus).await.unwrap_or_default();
+        let view = super::list::outgoing(&bus).await.unwrap_or_default();
         states.set(view.links.iter().filter_map(state));
         for (gauge, value) in &of_queues {
-            let outgoing = view.queues.iter().filter(|queue| queue.direction() == Direction::Out);
-            gauge.set(outgoing.filter_map(|queue| {
+            gauge.set(view.queues.iter().filter_map(|queue| {
                 Some(Reading::new(value(queue.waiting?)?, &[("link", &queue.link), ("queue", &queue.name)]))
             }));
         }

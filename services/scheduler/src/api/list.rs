@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use heptad_bus::{Backlog, Bus, Error, Lane, Overrides, Stream, Subject};
+use heptad_bus::{Backlog, Bus, Error, Overrides, Subject};
 use heptad_config::Config;
 use heptad_config::links::{Link, Transport};
 use heptad_proto::v1::{
@@ -14,11 +14,11 @@ use heptad_proto::v1::{
 use heptad_runtime::{Causes, client};
 use jiff::Timestamp;
 
-use super::Refusal;
+use super::{Refusal, incoming};
 use crate::activity;
 use crate::ownership::find_queues;
 
-const STORE_ANSWERS_WITHIN: Duration = Duration::from_secs(5);
+pub const STORE_ANSWERS_WITHIN: Duration = Duration::from_secs(5);
 
 /// By link and queue. The store knows of copies that wait in the tables, and of parked ones.
 struct Counts {
@@ -34,6 +34,12 @@ struct View<'a> {
 }
 
 pub async fn list(bus: &Bus) -> Result<ListQueuesResponse, Refusal> {
+    let (mut response, incoming) = tokio::try_join!(outgoing(bus), incoming::queues(bus))?;
+    response.queues.extend(incoming);
+    Ok(response)
+}
+
+pub async fn outgoing(bus: &Bus) -> Result<ListQueuesResponse, Error> {
     let config = bus.process().config();
     let mut names = find_queues(bus, &config).await?;
     let mut response = ListQueuesResponse::default();
@@ -50,12 +56,6 @@ pub async fn list(bus: &Bus) -> Result<ListQueuesResponse, Refusal> {
     for (link, queues) in try_join_all(names.iter().map(|(link, queues)| view.link(link, queues))).await? {
         response.links.push(link);
         response.queues.extend(queues);
-    }
-    let lanes = [bus.lanes(Stream::Received).await?, bus.lanes(Stream::Stored).await?];
-    for source in config.sources.keys() {
-        let [received, stored] =
-            lanes.each_ref().map(|lanes| lanes.iter().filter(|lane| lane.source() == source));
-        response.queues.push(view.source(source, received.collect(), stored.collect()).await?);
     }
     Ok(response)
 }
@@ -128,31 +128,6 @@ impl View<'_> {
             counts.queued.get(&key).map_or((0, 0), |count| (count.count, count.oldest_at));
         Ok(Waiting { depth, oldest_at, parked: Some(counts.parked.get(&key).map_or(0, |count| count.count)) })
     }
-
-    /// A source's queue is what the store and the router have yet to do for it.
-    async fn source(
-        &self,
-        name: &str,
-        received: Vec<&Lane>,
-        stored: Vec<&Lane>,
-    ) -> Result<QueueSummary, Error> {
-        let received =
-            received.into_iter().map(async |lane| self.bus.backlog(&Subject::received(lane)).await);
-        let stored = stored.into_iter().map(async |lane| self.bus.backlog(&Subject::stored(lane)).await);
-        let (received, stored) = tokio::try_join!(try_join_all(received), try_join_all(stored))?;
-        let waiting = received.into_iter().chain(stored).map(on_broker).fold(Waiting::default(), add);
-        let state = if waiting.depth == 0 { FlowState::Idle } else { FlowState::Sending };
-        Ok(QueueSummary {
-            name: name.to_owned(),
-            direction: Direction::In.into(),
-            link: String::new(),
-            priority: self.overrides.source_priority(self.config, name).get().into(),
-            configured_priority: self.config.sources[name].priority.get().into(),
-            priority_overridden: self.overrides.of_source(name).is_some(),
-            waiting: Some(waiting),
-            condition: Some(Condition { state: state.into(), ..Condition::default() }),
-        })
-    }
 }
 
 fn describe(link: &Link) -> (&'static str, String) {
@@ -163,12 +138,12 @@ fn describe(link: &Link) -> (&'static str, String) {
     }
 }
 
-fn on_broker(backlog: Backlog) -> Waiting {
+pub fn on_broker(backlog: Backlog) -> Waiting {
     let oldest = backlog.oldest.and_then(|oldest| Timestamp::try_from(oldest).ok());
     Waiting { depth: backlog.items, oldest_at: oldest.map_or(0, Timestamp::as_microsecond), parked: None }
 }
 
-fn add(sum: Waiting, more: Waiting) -> Waiting {
+pub fn add(sum: Waiting, more: Waiting) -> Waiting {
     Waiting {
         depth: sum.depth + more.depth,
         oldest_at: [sum.oldest_at, more.oldest_at].into_iter().filter(|at| *at != 0).min().unwrap_or(0),

@@ -99,6 +99,8 @@ fn group(row: &PgRow) -> Result<ProblemGroup, sqlx::Error> {
     })
 }
 
+const RATE_OVER: std::time::Duration = std::time::Duration::from_secs(5);
+
 /// The console asks every few seconds, so each part is read from an index.
 async fn tally(store: &Store, request: TallySourcesRequest) -> Result<TallySourcesResponse, Refusal> {
     let query = sqlx::query(
@@ -106,7 +108,8 @@ async fn tally(store: &Store, request: TallySourcesRequest) -> Result<TallySourc
              count(*) FILTER (WHERE what = 'rejected') AS rejected,
              count(*) FILTER (WHERE what = 'parked') AS unstored,
              count(*) FILTER (WHERE what = 'unmatched') AS unmatched,
-             count(*) FILTER (WHERE what = 'other_patient') AS reused
+             count(*) FILTER (WHERE what = 'other_patient') AS reused,
+             count(*) FILTER (WHERE what = 'recent') AS recent
          FROM (
              SELECT source, accepted_at, '' AS what FROM heptad_lanes lanes, LATERAL (
                  SELECT * FROM heptad_receipts WHERE lane = lanes.id ORDER BY stored_at DESC LIMIT 1) newest
@@ -115,6 +118,9 @@ async fn tally(store: &Store, request: TallySourcesRequest) -> Result<TallySourc
              SELECT source, NULL, verdict FROM heptad_receipts
              WHERE verdict IN ('rejected', 'parked') AND closed_as IS NULL
                 OR verdict = 'other_patient' AND stored_at >= heptad_time($1)
+             UNION ALL
+             SELECT source, NULL, 'recent' FROM heptad_receipts
+             WHERE stored_at > heptad_time($2) AND stored_at <= heptad_time($3)
              UNION ALL
              SELECT (SELECT source FROM heptad_receipts WHERE id = receipt_id), NULL, 'unmatched' FROM (
                  SELECT receipt_id FROM heptad_routings WHERE unmatched AND routed_at >= heptad_time($1)
@@ -129,9 +135,12 @@ async fn tally(store: &Store, request: TallySourcesRequest) -> Result<TallySourc
             unstored: count(&row, "unstored")?,
             unmatched: count(&row, "unmatched")?,
             reused_control_ids: count(&row, "reused")?,
+            rate: count(&row, "recent")? as f64 / RATE_OVER.as_secs_f64(),
         })
     };
-    let sources = query.bind(request.since_at).try_map(source).fetch_all(&store.database.readers).await?;
+    let now = heptad_proto::time::now();
+    let query = query.bind(request.since_at).bind(now - RATE_OVER.as_micros() as i64).bind(now);
+    let sources = query.try_map(source).fetch_all(&store.database.readers).await?;
     Ok(TallySourcesResponse { sources })
 }
 

@@ -90,7 +90,10 @@ fn incoming(visit: &Visit, sources: &Sources, listed: Option<&ListQueuesResponse
         @let waiting = queue.and_then(|queue| queue.waiting);
         tr {
             td { strong { (name) } p.muted { (source.kind) " " (source.place) } }
-            td { (pill(if source.paused { "paused" } else { "running" })) }
+            td {
+                (pill(if source.paused { "paused" } else { "running" }))
+                @if let Some(flow) = queue.and_then(|queue| queue.condition.as_ref()) { p.muted { (flow.reason) } }
+            }
             td.number { (waiting.map_or("?".to_owned(), |waiting| number(waiting.depth))) }
             td.number { @if let Some(waiting) = waiting.filter(|waiting| waiting.oldest_at != 0) { (age(waiting.oldest_at)) } }
             td { @if let Some(queue) = queue { (priority(visit, queue)) } }
