@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use heptad_proto::v1::PartStatus;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+/// A problem that comes and goes, as a stream does that is just full, is logged at most this often.
+const REPEAT_AFTER: Duration = Duration::from_secs(10);
+
 /// Nothing given to a report may hold patient data.
 #[derive(Debug, Default)]
 pub struct Report {
     waiting: watch::Sender<Waits>,
-    parts: Mutex<Vec<std::sync::Weak<Mutex<PartStatus>>>>,
+    parts: Mutex<Vec<std::sync::Weak<Mutex<Line>>>>,
     handled: AtomicU64,
 }
 
@@ -57,7 +61,7 @@ impl Report {
     /// Adds a line to the status, which stays until the last clone of the part is dropped.
     pub fn part(&self, kind: &'static str, name: impl Display) -> Part {
         let status = PartStatus { kind: kind.to_owned(), name: name.to_string(), ..PartStatus::default() };
-        let part = Part(Arc::new(Mutex::new(status)));
+        let part = Part(Arc::new(Mutex::new(Line { status, logged: None, log_shows_problem: false })));
         let mut parts = self.parts.lock();
         parts.retain(|part| part.strong_count() > 0);
         parts.push(Arc::downgrade(&part.0));
@@ -83,7 +87,7 @@ impl Report {
 
     pub(crate) fn parts(&self) -> Vec<PartStatus> {
         let mut parts: Vec<PartStatus> =
-            self.parts.lock().iter().filter_map(|part| Some(part.upgrade()?.lock().clone())).collect();
+            self.parts.lock().iter().filter_map(|part| Some(part.upgrade()?.lock().status.clone())).collect();
         parts.sort_by(|a, b| (&a.kind, &a.name).cmp(&(&b.kind, &b.name)));
         parts
     }
@@ -91,26 +95,65 @@ impl Report {
 
 /// One line of the status: a source, a lane, a link.
 #[derive(Debug, Clone)]
-pub struct Part(Arc<Mutex<PartStatus>>);
+pub struct Part(Arc<Mutex<Line>>);
+
+#[derive(Debug)]
+struct Line {
+    status: PartStatus,
+    /// The last problem in the log, and when it got there.
+    logged: Option<(String, Instant)>,
+    log_shows_problem: bool,
+}
+
+impl Line {
+    fn is_news(&self, problem: &str, now: Instant) -> bool {
+        self.logged
+            .as_ref()
+            .is_none_or(|(last, at)| last != problem || !self.log_shows_problem && now - *at >= REPEAT_AFTER)
+    }
+}
 
 impl Part {
     pub fn set_detail(&self, detail: impl Display) {
-        self.0.lock().detail = detail.to_string();
+        self.0.lock().status.detail = detail.to_string();
     }
 
     pub fn set_problem(&self, problem: impl Display) {
-        let problem = problem.to_string();
-        let mut status = self.0.lock();
-        if status.problem.as_ref() != Some(&problem) {
-            tracing::warn!("{} {}: {problem}", status.kind, status.name);
-            status.problem = Some(problem);
+        let (problem, now) = (problem.to_string(), Instant::now());
+        let mut line = self.0.lock();
+        if line.is_news(&problem, now) {
+            tracing::warn!("{} {}: {problem}", line.status.kind, line.status.name);
+            (line.logged, line.log_shows_problem) = (Some((problem.clone(), now)), true);
         }
+        line.status.problem = Some(problem);
     }
 
     pub fn clear_problem(&self) {
-        let mut status = self.0.lock();
-        if status.problem.take().is_some() {
-            tracing::info!("{} {} is well again", status.kind, status.name);
+        let mut line = self.0.lock();
+        line.status.problem = None;
+        if std::mem::take(&mut line.log_shows_problem) {
+            tracing::info!("{} {} is well again", line.status.kind, line.status.name);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_problem_that_comes_back_shows_at_once_but_is_logged_only_after_a_while() {
+        let report = Report::default();
+        let part = report.part("source", "lab");
+        part.set_problem("full");
+        let logged_at = part.0.lock().logged.as_ref().unwrap().1;
+        assert!(!part.0.lock().is_news("full", logged_at + REPEAT_AFTER), "it never went away");
+
+        part.clear_problem();
+        assert!(!part.0.lock().is_news("full", logged_at));
+        assert!(part.0.lock().is_news("gone", logged_at));
+        assert!(part.0.lock().is_news("full", logged_at + REPEAT_AFTER));
+        part.set_problem("full");
+        assert_eq!(report.parts()[0].problem.as_deref(), Some("full"));
     }
 }
