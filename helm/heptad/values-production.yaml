@@ -1,4 +1,4 @@
-# A starting point: two of each service, your own Postgres, and your own three-node NATS.
+# A starting point: two of each service, your own Postgres, and your own three-node NATS of 2.14 or later.
 
 config: |
   broker: { replicas: 3 }
