@@ -15,6 +15,8 @@ from partners import Partners
 SHORTEST, LONGEST = 0.5, 9
 # A frozen or cut-off scheduler may add one stale repeat for its connection.
 STALE_OWNER_REPEATS = MAX_REPEATS + 1
+# After a failed write, NATS may hang in its shutdown.
+NATS_GRACE = 10
 LED_STREAMS = ("RECEIVED", "STORED", "QUEUED", "OUTCOMES", "KV_STATE", "KV_MEMBERS")
 
 
@@ -113,7 +115,10 @@ class Faults:
         disk.fill()
         self._let_it_last()
         disk.free()
-        server.end(signal.SIGINT)
+        if server is self.engine.postgres:
+            server.end(signal.SIGINT)
+        else:
+            server.end_within(NATS_GRACE)
         server.start()
 
     def _fill_outbox(self) -> None:

@@ -81,6 +81,15 @@ class Host:
         self.process.send_signal(how)
         return self.process.wait(timeout=90)
 
+    def end_within(self, seconds: float) -> None:
+        """As a supervisor does, which kills what does not stop when asked."""
+        self.process.terminate()
+        try:
+            self.process.wait(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            print(f"({self.name} had to be killed) ", end="", flush=True)
+            self.end(signal.SIGKILL)
+
     def unplug(self) -> None:
         """Packets vanish, and neither end is told."""
         run("ip", "link", "set", self.name, "nomaster")

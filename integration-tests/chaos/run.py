@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -102,7 +103,7 @@ def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
         partners.stop()
         wait_for("the last messages", partial(partners.has_all, len(partners.sent)))
         wait_for("every receipt to be recorded as delivered", partial(is_drained, engine))
-    except (TimeoutError, RuntimeError) as error:
+    except (TimeoutError, RuntimeError, subprocess.TimeoutExpired) as error:
         print(error)
         failures.append(str(error))
 
