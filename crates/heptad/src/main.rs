@@ -1,5 +1,6 @@
 //! The one program: a subcommand for each service, `up` to run them all, and the operator's commands.
 
+mod allocator;
 mod commands;
 mod invocation;
 mod output;
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::BySize = allocator::BySize;
 
 /// An open HL7 v2 integration engine. To begin: `heptad init`, then `heptad up`.
 #[derive(Parser)]
