@@ -4,6 +4,7 @@
 
 mod ids;
 mod json;
+mod patients;
 pub mod time;
 mod words;
 

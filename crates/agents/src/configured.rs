@@ -53,7 +53,7 @@ pub async fn run_configured(
         enrol(&mut records, request, tally).await?;
     }
     let run = Run {
-        handlers: handlers(agent, tally).await,
+        handlers: handlers(agent, dry_run, tally).await,
         schemas: agent.schemas().into_iter().map(Prefix::to_string).collect(),
         concurrency: agent.concurrency as usize,
         timeout: agent.timeout.0,
@@ -102,9 +102,13 @@ async fn enrol(
     loop {
         let step = records.enrol(request.clone()).await?.into_inner();
         tally.add(RunCounts { enrolled: step.enrolled, merged: step.merged, ..RunCounts::default() });
-        for receipt in step.unplaced {
-            let reason = "a message's identifiers belong to several records, and it fits none";
-            tally.fail("", "enrol", Refusal::new(reason, &format!("receipt {receipt}")));
+        for (receipts, reason) in [
+            (step.unplaced, "a message has only a placeholder for the patient's number"),
+            (step.doubted, "a message may be another patient's; see `heptad records doubts`"),
+        ] {
+            receipts
+                .iter()
+                .for_each(|id| tally.fail("", "enrol", Refusal::new(reason, &format!("receipt {id}"))));
         }
         if !step.more {
             return Ok(());
@@ -113,13 +117,15 @@ async fn enrol(
 }
 
 /// A handler that cannot be set up is counted as a failure, and left out.
-async fn handlers(agent: &Agent, tally: &Tally) -> Vec<Box<dyn Handler>> {
+async fn handlers(agent: &Agent, dry_run: bool, tally: &Tally) -> Vec<Box<dyn Handler>> {
     let mut handlers: Vec<Box<dyn Handler>> = Vec::new();
     for settings in &agent.handlers {
         let mut refused = Vec::new();
         let zone = agent.zone();
         let made = match settings.source().origin() {
-            Origin::Schema(schema) => Ok(Box::new(Tables::new(settings, schema, zone)) as Box<dyn Handler>),
+            Origin::Schema(schema) => {
+                Ok(Box::new(Tables::new(settings, schema, zone, dry_run)) as Box<dyn Handler>)
+            }
             Origin::Postgres(postgres) => outside::postgres(settings, postgres, agent),
             Origin::Fhir(web) => outside::fhir(settings, web),
             Origin::Json(web) => outside::json(settings, web, zone),

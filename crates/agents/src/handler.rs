@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use heptad_hl7::identity::Identifier;
 use heptad_proto::v1::{Record, Relationship, SubscribedRecord};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -39,11 +40,30 @@ pub struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// The patient's numbers from one authority.
+    /// The patient's numbers from one authority, without any that another patient has too.
+    ///
+    /// `authority` is written as PID-3.4 is, and may go on with a type: `NORTH`, `MRN&2.999.1` or `NORTH^MR`.
     pub fn numbers(&self, authority: &str) -> Vec<&str> {
-        let given = self.record.identifiers.iter().filter(|identifier| identifier.authority == authority);
-        given.map(|identifier| identifier.value.as_str()).collect()
+        let mut numbers = Vec::from_iter(numbers(self.record, authority).filter_map(Result::ok));
+        numbers.dedup();
+        numbers
     }
+}
+
+/// A record's numbers from one authority. One that another patient has too is an `Err`.
+pub(crate) fn numbers<'a>(
+    record: &'a Record,
+    authority: &str,
+) -> impl Iterator<Item = Result<&'a str, &'a str>> {
+    let series = Identifier::typed(&format!("^^^{authority}"));
+    record.identifiers.iter().filter_map(move |held| {
+        let is_shared = held.also_held_as.iter().any(|other| Identifier::typed(other).is_of_series(&series));
+        Identifier::from(held).is_of_series(&series).then_some(if is_shared {
+            Err(&*held.value)
+        } else {
+            Ok(&*held.value)
+        })
+    })
 }
 
 #[derive(Debug, Default)]

@@ -67,6 +67,8 @@ impl Session {
         write_documents(WriteDocumentsRequest) -> WriteDocumentsResponse;
         index_messages(IndexMessagesRequest) -> IndexMessagesResponse;
         read_messages(ReadMessagesRequest) -> ReadMessagesResponse;
+        read_excerpts(ReadExcerptsRequest) -> ReadExcerptsResponse;
+        save_excerpts(SaveExcerptsRequest) -> SaveExcerptsResponse;
     }
 
     async fn renew_ticket(&self) -> Result<(), Status> {

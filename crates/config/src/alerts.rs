@@ -92,6 +92,8 @@ alert_kinds! {
     Unmatched = "unmatched",
     ControlIdReused = "control_id_reused",
     JobFailed = "job_failed",
+    PatientDoubt = "patient_doubt",
+    AfterLoadFailed = "after_load_failed",
     CertificateExpiring = "certificate_expiring",
 }
 

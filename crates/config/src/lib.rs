@@ -14,12 +14,14 @@ mod findings;
 mod json_schema;
 pub mod links;
 mod loops;
+pub mod patients;
 pub mod queues;
 pub mod route_tests;
 mod routing;
 pub mod schemas;
 pub mod services;
 pub mod sources;
+mod traps;
 mod values;
 mod yaml;
 
@@ -78,6 +80,7 @@ pub struct Config {
     pub scheduler: links::Scheduler,
     /// What keeps patients' records in step with their sources, by name.
     pub agents: BTreeMap<String, agents::Agent>,
+    pub patients: patients::Patients,
     /// Tables for `map` and `in`, by name.
     lookups: Named<Lookup>,
     /// Lists of steps for `use`, by name.
@@ -108,7 +111,7 @@ impl Config {
         let folder = absolute.parent().unwrap_or(&absolute).to_owned();
         let document = Document::parse(path, content, variables)?;
 
-        let mut config: Self = document.deserialize(&folder)?;
+        let (mut config, path_warnings): (Self, _) = document.deserialize(&folder)?;
         config.path = absolute;
         if config.data_dir.as_os_str().is_empty() {
             config.data_dir = folder.join("data").into();
@@ -117,7 +120,8 @@ impl Config {
         let mut findings = Findings::default();
         config.compile_rules(&document, &mut findings);
         config.check(&mut findings);
-        config.warnings = findings.locate(&document)?;
+        config.warnings = [findings.locate(&document)?, path_warnings, document.traps_in_requests()].concat();
+        config.warnings.sort_by_key(|warning| warning.line);
         Ok(config)
     }
 
@@ -143,6 +147,7 @@ impl Config {
         console::check(self, findings);
         access::check(self, findings);
         alerts::check(self, findings);
+        schemas::check(self, findings);
         sources::check(self, findings);
         links::check(self, findings);
         queues::check(self, findings);

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::TimeSpan;
+use crate::{Config, Findings, TimeSpan};
 
 /// Leaves room for the longest table and index names within the 63 bytes of Postgres.
 const MAX_PREFIX: usize = 24;
@@ -58,5 +58,16 @@ impl TryFrom<String> for Prefix {
 impl fmt::Display for Prefix {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&self.0)
+    }
+}
+
+pub(crate) fn check(config: &Config, findings: &mut Findings) {
+    for (prefix, schema) in &config.schemas {
+        let seconds = schema.keep.map_or(0, |keep| keep.0.as_secs());
+        if (1..=24).any(|minutes| seconds == minutes * 60) {
+            let cause =
+                format!("messages are deleted after {} minutes; for months, give the days", seconds / 60);
+            findings.warn(&["schemas", prefix.as_str(), "keep"], cause);
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! Fields and components come from the tables of hl7apy (MIT, CRS4): see the `dictionary` folder.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::SegmentName;
 
@@ -44,12 +44,36 @@ pub fn segment(name: SegmentName) -> Option<&'static SegmentInfo> {
 pub fn segment_in(version: &str, name: SegmentName) -> Option<&'static SegmentInfo> {
     static LOADED: [OnceLock<HashMap<SegmentName, SegmentInfo>>; VERSIONS.len()] =
         [const { OnceLock::new() }; _];
-    let index = VERSIONS.iter().rposition(|known| *known <= version.trim()).unwrap_or(VERSIONS.len() - 1);
+    let index = version_index(version);
     LOADED[index].get_or_init(|| load(VERSIONS[index])).get(&name)
 }
 
-fn load(version: &str) -> HashMap<SegmentName, SegmentInfo> {
-    let mut parts: HashMap<(&str, &str), Vec<ComponentInfo>> = HashMap::new();
+/// Whether a segment's first field is a set id. `None` for a segment that the standard lacks.
+pub fn has_set_id(name: SegmentName) -> Option<bool> {
+    Some(segment(name)?.fields.first()?.data_type == "SI")
+}
+
+/// The components of a data type such as CWE, as the newest version has it. A plain type has none.
+pub fn components(data_type: &str) -> &'static [ComponentInfo] {
+    static LOADED: LazyLock<Parts> = LazyLock::new(|| parts(VERSIONS[VERSIONS.len() - 1]));
+    let found =
+        LOADED.iter().find(|((kind, owner), _)| *kind == "C" && owner.eq_ignore_ascii_case(data_type));
+    found.map_or(&[], |(_, components)| components)
+}
+
+pub(crate) fn known_version(version: &str) -> &'static str {
+    VERSIONS[version_index(version)]
+}
+
+fn version_index(version: &str) -> usize {
+    VERSIONS.iter().rposition(|known| *known <= version.trim()).unwrap_or(VERSIONS.len() - 1)
+}
+
+/// The fields of each segment (kind F), and the components of each data type (kind C).
+type Parts = HashMap<(&'static str, &'static str), Vec<ComponentInfo>>;
+
+fn parts(version: &str) -> Parts {
+    let mut parts = Parts::new();
     for [_, kind, owner, position, data_type, title] in
         rows::<6>(PARTS).take_while(|[since, ..]| *since <= version)
     {
@@ -58,6 +82,11 @@ fn load(version: &str) -> HashMap<SegmentName, SegmentInfo> {
         siblings.resize(siblings.len().max(position), ComponentInfo::default());
         siblings[position - 1] = ComponentInfo { title, data_type };
     }
+    parts
+}
+
+fn load(version: &str) -> HashMap<SegmentName, SegmentInfo> {
+    let parts = parts(version);
     let field = |&ComponentInfo { title, data_type }| FieldInfo {
         title,
         data_type,
@@ -70,7 +99,9 @@ fn load(version: &str) -> HashMap<SegmentName, SegmentInfo> {
     segments.collect()
 }
 
-fn rows<const COLUMNS: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; COLUMNS]> {
+pub(crate) fn rows<const COLUMNS: usize>(
+    table: &'static str,
+) -> impl Iterator<Item = [&'static str; COLUMNS]> {
     table.lines().filter(|line| !line.starts_with('#')).map(|line| {
         let mut cells = line.split('\t');
         std::array::from_fn(|_| cells.next().unwrap_or_default())

@@ -41,6 +41,8 @@ pub enum EditError {
     Spills,
     #[error("a segment starts with its name and the field separator")]
     NotASegment,
+    #[error("the {0} segment goes on in a line that is no segment, so the change would land inside a value")]
+    Wrapped(SegmentName),
 }
 
 impl<'a> Editor<'a> {
@@ -112,12 +114,14 @@ impl<'a> Editor<'a> {
     /// As [`Editor::set_raw`] in the segment at `index`, whatever occurrence the path gives.
     pub fn set_raw_at(&mut self, index: usize, path: &Path, raw: &str) -> Result<(), EditError> {
         let line = self.lines.get_mut(index).filter(|line| line.name == path.segment);
-        replace(
-            &mut line.ok_or(EditError::NoSegment(segment_of(path)))?.text,
-            &self.syntax.delimiters,
-            path,
-            raw,
-        )
+        let line = line.ok_or(EditError::NoSegment(segment_of(path)))?;
+        if !line.after.trim_ascii().is_empty() {
+            let segment = Segment::new(line.name, &line.text, self.syntax);
+            if path.field >= segment.fields().count() && segment.part(path).raw() != raw {
+                return Err(EditError::Wrapped(line.name));
+            }
+        }
+        replace(&mut line.text, &self.syntax.delimiters, path, raw)
     }
 
     /// Empties what `path` names. What is absent stays absent.

@@ -7,18 +7,20 @@
 //! 2. [`Charset::decode`] turns those bytes into text.
 //! 3. [`Message::parse`] borrows the text, and gives its values by [`Path`].
 //!
-//! An [`Editor`] changes a message, and [`ack`] writes and reads replies. Every position that HL7
-//! numbers (occurrence, field, repetition, component, subcomponent) counts from 1. No error quotes a
-//! patient's data.
+//! An [`Editor`] changes a message, [`ack`] writes and reads replies, and [`identity`] says whose message it is.
+//! Every position that HL7 numbers (occurrence, field, repetition, component, subcomponent) counts from 1. No error
+//! quotes a patient's data.
 
 pub mod ack;
 mod cells;
 mod charset;
+mod continuation;
 mod delimiters;
 pub mod dictionary;
 mod editor;
 mod escape;
 mod grouping;
+pub mod identity;
 #[cfg(test)]
 mod laws;
 mod lines;
@@ -26,18 +28,22 @@ mod message;
 mod path;
 #[cfg(test)]
 mod properties;
+mod prose;
 mod raw;
 mod segment;
 mod split;
+mod structure;
 mod timestamp;
 
 pub use cells::Cell;
 pub use charset::{Charset, DecodeError, EncodeError, UnknownCharset};
+pub use continuation::Continued;
 pub use delimiters::{Delimiters, HeaderError};
 pub use editor::{EditError, Editor};
+pub use grouping::Placement;
 pub use message::Message;
 pub use path::{Path, PathError, SegmentName, SegmentPath};
 pub use raw::{RawMessage, ReadError, ReadOptions, Unreadable};
 pub use segment::{Part, Segment};
-pub use split::{Piece, Splitter, Warning, split};
+pub use split::{Piece, Splitter, Warning, is_empty_batch, split};
 pub use timestamp::{Precision, Timestamp, TimestampError};

@@ -55,6 +55,11 @@ impl<'a> Message<'a> {
         &self.syntax.delimiters
     }
 
+    /// What the bytes of its `\Xhh\` escapes are in.
+    pub fn charset(&self) -> Charset {
+        self.syntax.charset
+    }
+
     /// The MSH segment.
     pub fn header(&self) -> Segment<'a> {
         self.view(&self.spans[0])
@@ -71,6 +76,18 @@ impl<'a> Message<'a> {
     /// How many lines are neither blank nor a segment, which deserves a warning.
     pub fn stray_lines(&self) -> usize {
         self.stray_lines
+    }
+
+    /// Whether it has a `\Cxxyy\` or `\Mxxyyzz\` escape, after which the bytes are in another character set.
+    pub fn switches_charset(&self) -> bool {
+        let Some(escape) = self.delimiters().escape else { return false };
+        self.text
+            .match_indices(escape)
+            .filter_map(|(at, _)| self.delimiters().sequence(&self.text[at..]))
+            .any(|(body, _)| {
+                let is_switch = matches!(body.as_bytes(), [b'C', b'2', _, _, _] | [b'M', b'2', _, _, _, ..]);
+                is_switch && body[1..].bytes().all(|byte| byte.is_ascii_hexdigit())
+            })
     }
 
     /// The decoded value at `path`, empty when absent. Whatever the path leaves out is taken as 1.
@@ -98,7 +115,7 @@ impl<'a> Message<'a> {
         self.segments_named(path.segment).skip(skip).take(take)
     }
 
-    fn view(&self, (name, span): &(SegmentName, Range<usize>)) -> Segment<'a> {
+    pub(crate) fn view(&self, (name, span): &(SegmentName, Range<usize>)) -> Segment<'a> {
         Segment::new(*name, &self.text[span.clone()], self.syntax)
     }
 }

@@ -40,6 +40,8 @@ const MAX_POSITION: usize = 9999;
 
 impl SegmentName {
     pub const MSH: Self = Self(*b"MSH");
+    pub const PID: Self = Self(*b"PID");
+    pub const OBR: Self = Self(*b"OBR");
     pub const OBX: Self = Self(*b"OBX");
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {

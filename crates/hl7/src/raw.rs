@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::charset::is_plain_ascii;
-use crate::{Charset, DecodeError, HeaderError, Message, SegmentName, UnknownCharset};
+use crate::{Charset, DecodeError, HeaderError, Message, Path, SegmentName, UnknownCharset};
 
 /// A source's settings for reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,6 +65,14 @@ pub enum ReadError {
     Partial,
     #[error("one frame or call holds more than {0} messages; send them as a file, or in several")]
     TooManyMessages(usize),
+    #[error("it is {0}; unpack it, and put the files that it holds in its place")]
+    Packed(&'static str),
+    #[error(
+        "it came outside any MLLP frame; the sender must start each message with 0x0B and end it with 0x1C 0x0D"
+    )]
+    Unframed,
+    #[error("it holds the bytes that end an MLLP frame (0x1C 0x0D) before its last segment")]
+    EndedEarly,
 }
 
 /// What a byte order mark says about a message.
@@ -82,6 +90,20 @@ impl RawMessage {
 
     pub fn text(&self) -> Cow<'_, str> {
         self.charset.decode_lossy(&self.bytes)
+    }
+
+    /// For a message that was UTF-16: a receiver reads by MSH-18, which must not name another set.
+    pub(crate) fn declaring_utf_8(self) -> Self {
+        const MSH_18: Path = Path::new(SegmentName::MSH, 18);
+        let redeclared = Message::parse(&self.text()).ok().and_then(|message| {
+            let declared = message.get(&MSH_18);
+            if declared.trim().is_empty() || declared.to_ascii_uppercase().contains("UTF-8") {
+                return None;
+            }
+            let mut editor = message.edit();
+            editor.set(&MSH_18, "UNICODE UTF-8").ok().map(|()| editor.to_string())
+        });
+        Self { bytes: redeclared.map_or(self.bytes, String::into_bytes), charset: self.charset }
     }
 
     /// Checks bytes whose line ends are normal already.

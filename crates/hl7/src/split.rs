@@ -2,6 +2,7 @@
 
 mod envelope;
 mod marker;
+mod packed;
 mod transcode;
 
 use std::collections::VecDeque;
@@ -38,10 +39,19 @@ pub fn split(bytes: &[u8], options: ReadOptions) -> Vec<Piece> {
     splitter.pieces.into()
 }
 
+/// As [`Splitter::is_empty_batch`], for a file or frame that is in memory.
+pub fn is_empty_batch(bytes: &[u8]) -> bool {
+    let mut splitter = Splitter::new(ReadOptions::default());
+    splitter.push(bytes);
+    splitter.finish();
+    splitter.is_empty_batch()
+}
+
 /// Takes a file chunk by chunk: [`push`](Self::push) one, [`pop`](Self::pop) the pieces that it
 /// completed, and after the last one [`finish`](Self::finish) and pop the rest.
 pub struct Splitter {
     options: ReadOptions,
+    opening: Opening,
     transcoder: Transcoder,
     buffer: Vec<u8>,
     /// Where the open region starts in the buffer, and how far that has been looked at.
@@ -52,6 +62,15 @@ pub struct Splitter {
     mark: Mark,
     envelope: Envelope,
     pieces: VecDeque<Piece>,
+}
+
+/// What the first bytes have shown the file to be.
+enum Opening {
+    /// They are still being gathered.
+    Unknown(Vec<u8>),
+    Text,
+    /// It was refused as a whole.
+    Packed,
 }
 
 /// A message, or what lies between two.
@@ -88,6 +107,7 @@ impl Splitter {
     pub fn new(options: ReadOptions) -> Self {
         Self {
             options,
+            opening: Opening::Unknown(Vec::new()),
             transcoder: Transcoder::new(options.charset),
             buffer: Vec::new(),
             start: 0,
@@ -100,19 +120,53 @@ impl Splitter {
         }
     }
 
-    pub fn push(&mut self, chunk: &[u8]) {
+    pub fn push(&mut self, mut chunk: &[u8]) {
+        if let Opening::Unknown(start) = &mut self.opening {
+            let (more, rest) = chunk.split_at(chunk.len().min(packed::SIGNATURE_BYTES - start.len()));
+            start.extend_from_slice(more);
+            chunk = rest;
+            if start.len() == packed::SIGNATURE_BYTES {
+                self.open();
+            }
+        }
+        if matches!(self.opening, Opening::Text) {
+            self.push_text(chunk);
+        }
+    }
+
+    /// Refuses an archive, in which some messages might lie readable and others not.
+    fn open(&mut self) {
+        let Opening::Unknown(start) = &mut self.opening else { return };
+        let start = std::mem::take(start);
+        if let Some(kind) = packed::kind(&start) {
+            self.opening = Opening::Packed;
+            self.pieces.push_back(Piece::Unreadable(Unreadable::partial(&start, ReadError::Packed(kind))));
+        } else {
+            self.opening = Opening::Text;
+            self.push_text(&start);
+        }
+    }
+
+    fn push_text(&mut self, chunk: &[u8]) {
         self.transcoder.append(chunk, false, &mut self.buffer);
         self.scan(self.buffer.len().saturating_sub(LOOKAHEAD));
         self.drop_oversize();
         self.buffer.drain(..self.start);
+        self.transcoder.drained(self.start);
         self.scanned -= std::mem::take(&mut self.start);
     }
 
     /// Ends the input, and with it the last message.
     pub fn finish(&mut self) {
+        self.open();
         self.transcoder.append(&[], true, &mut self.buffer);
         self.scan(self.buffer.len());
         self.cut(0);
+    }
+
+    /// Whether all so far is a whole batch that says that it has no messages, and has none.
+    pub fn is_empty_batch(&self) -> bool {
+        self.envelope.is_empty_batch()
     }
 
     pub fn pop(&mut self) -> Option<Piece> {
@@ -206,7 +260,13 @@ impl Splitter {
         if let Some(start) = region.oversize {
             self.pieces.push_back(self.too_large(&start));
         } else if region.separator.is_some() {
-            self.pieces.push_back(self.read(lines::normalise(bytes)));
+            let piece = self.read(lines::normalise(bytes));
+            self.pieces.push_back(match piece {
+                Piece::Message(message) if self.transcoder.was_wide(self.start) => {
+                    Piece::Message(message.declaring_utf_8())
+                }
+                other => other,
+            });
         } else {
             self.envelope.read(bytes, &mut self.pieces);
         }

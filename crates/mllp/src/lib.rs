@@ -10,15 +10,30 @@ const CR: u8 = b'\r';
 /// How much of a frame that is too large comes back in the error.
 const OVERSIZE_KEPT: usize = 4096;
 
+/// How much of what lies between two frames is kept.
+const MAX_STRAY_BYTES: usize = 1 << 20;
+
+/// All that a frame of MLLP release 2 holds to confirm the frame before it, or to refuse it.
+pub const COMMIT_ACK: &[u8] = b"\x06";
+pub const COMMIT_NAK: &[u8] = b"\x15";
+
 /// Reads frames of a bounded size, and writes any.
 ///
-/// Bytes between frames are skipped. Inside a frame, only `FS CR` ends it: a lone FS or VT is content.
-#[derive(Debug, Clone)]
+/// Bytes between frames are set aside for [`Codec::take_stray`]. Inside a frame, only `FS CR` ends it: a lone FS or VT is content.
+#[derive(Clone)]
 pub struct Codec {
     max_content: usize,
     /// Inside a frame, how much of its content is known not to hold the end.
     searched: Option<usize>,
     skipped: u64,
+    stray: Vec<u8>,
+}
+
+/// Leaves out the stray bytes, which may be patient data.
+impl std::fmt::Debug for Codec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Codec").field("searched", &self.searched).finish_non_exhaustive()
+    }
 }
 
 #[derive(thiserror::Error)]
@@ -43,7 +58,16 @@ impl std::fmt::Debug for Error {
 
 impl Codec {
     pub fn new(max_content: usize) -> Self {
-        Self { max_content, searched: None, skipped: 0 }
+        Self { max_content, searched: None, skipped: 0, stray: Vec::new() }
+    }
+
+    /// What has come outside any frame since it was last taken, from its first byte that is no blank.
+    pub fn stray(&self) -> &[u8] {
+        &self.stray
+    }
+
+    pub fn take_stray(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.stray)
     }
 
     /// Whether a frame has begun and not yet ended.
@@ -62,6 +86,11 @@ impl Codec {
         let outside = &buffer[..start.unwrap_or(buffer.len())];
         self.skipped +=
             outside.iter().filter(|byte| **byte != 0 && !byte.is_ascii_whitespace()).count() as u64;
+        let blanks = outside
+            .iter()
+            .take_while(|byte| self.stray.is_empty() && (**byte == 0 || byte.is_ascii_whitespace()))
+            .count();
+        self.stray.extend(outside[blanks..].iter().take(MAX_STRAY_BYTES - self.stray.len()));
         buffer.advance(start.map_or(buffer.len(), |start| start + 1));
         if start.is_some() {
             (self.searched, self.skipped) = (Some(0), 0);

@@ -118,6 +118,11 @@ impl<'a> Compiler<'a> {
         });
     }
 
+    /// Warns of the first of the traps, if any was found.
+    pub fn warn_of(&mut self, traps: impl IntoIterator<Item = String>) {
+        traps.into_iter().take(1).for_each(|cause| self.warn(cause));
+    }
+
     /// Where a message's values at `path` are kept, so that they are read once for all the tests.
     pub fn slot(&mut self, path: Path) -> usize {
         let next = self.slots.len();

@@ -1,5 +1,7 @@
 //! Bins and destinations.
 
+use std::collections::HashMap;
+
 use heptad_hl7::{Charset, Message, Path};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -143,7 +145,9 @@ impl Destination {
         if self.transform.is_empty() && format.is_unchanged() {
             return Ok(Prepared::Untouched);
         }
-        let texts = self.transform.run(original.message.as_str().to_owned(), original.charset)?;
+        let whole = original.message.joined().unwrap_or_else(|| original.message.to_string());
+        let mut texts = self.transform.run(whole, original.charset)?;
+        restore_continuations(&mut texts, original.message);
         if format.is_unchanged() && texts == [original.message.as_str()] {
             return Ok(Prepared::Untouched);
         }
@@ -162,6 +166,16 @@ impl Destination {
         self.name = checked_name(name, compiler);
         compiler.at("match", |compiler| self.tests.compile(compiler));
         compiler.at("transform", |compiler| self.transform.compile(compiler, false));
+    }
+}
+
+/// Steps see each ADD joined to its segment. One that they left alone goes out on the lines that it came on.
+fn restore_continuations(texts: &mut [String], original: &Message) {
+    let continued = original.continued();
+    let sent: HashMap<&str, &str> = continued.iter().map(|segment| (&*segment.whole, segment.sent)).collect();
+    for text in texts.iter_mut().filter(|_| !sent.is_empty()) {
+        *text =
+            Vec::from_iter(text.split('\r').map(|line| sent.get(line).copied().unwrap_or(line))).join("\r");
     }
 }
 

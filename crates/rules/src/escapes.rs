@@ -29,7 +29,20 @@ impl Syntax {
                 continue;
             };
             at = raw.len() - rest.len();
-            let is_character = body.starts_with('X') || self.unescape(&raw[start..at]) != raw[start..at];
+            // Bytes that are no printable text stay the bytes that they are.
+            let is_character = if body.starts_with('X') {
+                while let Some((_, rest)) =
+                    self.delimiters.sequence(&raw[at..]).filter(|(next, _)| next.starts_with('X'))
+                {
+                    at = raw.len() - rest.len();
+                }
+                let text = self.unescape(&raw[start..at]);
+                text != raw[start..at] && !text.contains(char::is_control)
+            } else {
+                self.unescape(&raw[start..at]) != raw[start..at]
+            };
+            let width = self.delimiters.escape.map_or(0, char::len_utf8);
+            let body = &raw[start + width..at - width];
             if let Some(stand_in) = value.stand_in(body, is_character) {
                 value.text += &self.unescape(&raw[decoded_to..start]);
                 value.text.push(stand_in);
@@ -42,6 +55,21 @@ impl Syntax {
 
     fn unescape(self, raw: &str) -> std::borrow::Cow<'_, str> {
         self.delimiters.unescape(raw, self.charset)
+    }
+
+    /// Drops the separators that nothing follows within their field, repetition or component.
+    pub fn without_trailing_separators(self, raw: &str) -> String {
+        let Delimiters { field, component, repetition, subcomponent, .. } = self.delimiters;
+        let levels = [Some(field), repetition, Some(component), subcomponent];
+        let level = |c: char| levels.iter().position(|separator| *separator == Some(c));
+        let mut tidy = String::with_capacity(raw.len());
+        for next in raw.chars().map(Some).chain([None]) {
+            if let Some(ending) = next.map_or(Some(0), level) {
+                tidy.truncate(tidy.trim_end_matches(|c| level(c) > Some(ending)).len());
+            }
+            tidy.extend(next);
+        }
+        tidy
     }
 
     /// Applies `change` to each value in `raw`, and puts `separator`'s answer for each separator between them.
@@ -89,6 +117,9 @@ impl<'a> Formatted<'a> {
                 continue;
             };
             let escape = delimiters.escape.ok_or(EditError::Undeclared("escape character"))?;
+            // Neighbouring hex sequences share a stand-in, with the old escape character between them.
+            let body = body
+                .replace(|c: char| body.starts_with('X') && !c.is_ascii_alphanumeric(), &escape.to_string());
             raw += &format!("{}{escape}{body}{escape}", delimiters.escape(&piece[..at])?);
         }
         Ok(raw)

@@ -14,6 +14,7 @@ mod nearest;
 mod outline;
 mod output;
 mod transform;
+mod traps;
 mod view;
 mod written;
 
@@ -80,7 +81,9 @@ impl Rules {
 
     /// The first bin that matches, or else every destination that does.
     pub fn route(&self, source: &str, message: &Message) -> Decision<'_> {
-        let outline = Outline::new(message);
+        let joined = message.joined();
+        let whole = parse_joined(joined.as_deref(), message);
+        let outline = Outline::new(whole.as_ref().unwrap_or(message));
         let (view, cache) = (View::new(&outline), Cache::new(self.paths));
         if let Some(bin) = self.bins.iter().find(|bin| bin.gate().admits(source, view, &cache)) {
             return Decision::Binned(bin);
@@ -91,11 +94,18 @@ impl Rules {
     }
 
     pub fn explain(&self, source: &str, message: &Message) -> Explanation<'_> {
-        let outline = Outline::new(message);
+        let joined = message.joined();
+        let whole = parse_joined(joined.as_deref(), message);
+        let outline = Outline::new(whole.as_ref().unwrap_or(message));
         let view = View::new(&outline);
         Explanation {
             bins: self.bins.iter().map(|bin| (bin, bin.gate().explain(source, view))).collect(),
             destinations: self.destinations.iter().map(|d| (d, d.gate().explain(source, view))).collect(),
         }
     }
+}
+
+/// Rules see a segment together with the ADD segments that continue it.
+fn parse_joined<'a>(joined: Option<&'a str>, message: &Message) -> Option<Message<'a>> {
+    Message::parse_in(joined?, message.charset()).ok()
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use heptad_hl7::{Message, Segment, SegmentName, SegmentPath};
+use heptad_hl7::{Message, Placement, Segment, SegmentName, SegmentPath};
 
 pub(crate) struct Outline<'m> {
     message: &'m Message<'m>,
@@ -15,7 +15,7 @@ pub(crate) struct Outline<'m> {
 }
 
 struct Groups {
-    parents: Vec<Option<usize>>,
+    placements: Vec<Placement>,
     /// The index after each segment's last descendant.
     ends: Vec<usize>,
     /// Each pair of names of which the second is found somewhere under the first.
@@ -73,7 +73,27 @@ impl<'m> Outline<'m> {
     }
 
     pub fn parent(&self, index: usize) -> Option<usize> {
-        self.groups().parents[index]
+        self.groups().placements[index].parent
+    }
+
+    /// Whether it is part of the earlier results that an order quotes.
+    pub fn is_prior(&self, index: usize) -> bool {
+        self.groups().placements[index].is_prior
+    }
+
+    /// The PID of each patient.
+    pub fn patients(&self) -> impl Iterator<Item = usize> {
+        self.named(SegmentName::PID).iter().copied().filter(|&index| !self.is_prior(index))
+    }
+
+    /// As [`Outline::group`], but one of several patients reaches up to the next.
+    pub fn extent(&self, index: usize) -> Range<usize> {
+        if self.name(index) != SegmentName::PID || self.is_prior(index) || self.patients().nth(1).is_none() {
+            return self.group(index);
+        }
+        let all = self.named(SegmentName::PID);
+        let mut later = all[all.partition_point(|&other| other <= index)..].iter().copied();
+        index..later.find(|&next| !self.is_prior(next)).unwrap_or(self.segments.len())
     }
 
     /// Nearest first.
@@ -88,17 +108,18 @@ impl<'m> Outline<'m> {
 
     fn groups(&self) -> &Groups {
         self.groups.get_or_init(|| {
-            let parents: Vec<_> =
-                self.message.parents().into_iter().map(|parent| Some(parent? - 1)).collect();
-            let mut ends: Vec<_> = (1..=parents.len()).collect();
+            let placements = self.message.placements();
+            let mut ends: Vec<_> = (1..=placements.len()).collect();
             let mut nestings = HashSet::new();
-            for (index, &parent) in parents.iter().enumerate() {
-                for ancestor in std::iter::successors(parent, |&index| parents[index]) {
+            for (index, placement) in placements.iter().enumerate() {
+                for ancestor in std::iter::successors(placement.parent, |&index| placements[index].parent) {
                     ends[ancestor] = index + 1;
-                    nestings.insert((self.name(ancestor), self.name(index)));
+                    if !placement.is_prior {
+                        nestings.insert((self.name(ancestor), self.name(index)));
+                    }
                 }
             }
-            Groups { parents, ends, nestings }
+            Groups { placements, ends, nestings }
         })
     }
 }

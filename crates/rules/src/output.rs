@@ -151,8 +151,11 @@ fn respell(message: &Message, from: Syntax, to: Syntax) -> Result<String, Cause>
         let value = from.decode(raw);
         value.encode(&value.text, &new)
     };
-    if old == new && !has_bytes(message.as_str()) {
+    if old == new && !has_bytes(message.as_str()) && !message.switches_charset() {
         return Ok(message.to_string());
+    }
+    if from.charset != to.charset && message.switches_charset() {
+        return Err(Cause::SwitchesCharset);
     }
     if message.stray_lines() > 0 {
         return Err(Cause::StrayLines);

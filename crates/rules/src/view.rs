@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use heptad_hl7::{Editor, Part, Path, Segment, SegmentName};
+use heptad_hl7::{Delimiters, EditError, Editor, Part, Path, Segment, SegmentName};
 
 use crate::outline::Outline;
 
@@ -81,23 +81,36 @@ impl<'v> View<'v> {
         self.locate(path).map(|(index, path)| self.segment(index).part(&path))
     }
 
+    /// The one value that reading `path` gives.
+    pub fn value(self, path: &Path) -> Option<Part<'v>> {
+        let (index, path) = self.locate(path)?;
+        let segment = self.segment(index);
+        Some(segment.value_at(segment.field(path.field).part(path.repetition.unwrap_or(1)), &path))
+    }
+
     /// The value in each occurrence and repetition that `path` can mean. An absent segment gives one blank.
     pub fn values(self, path: &Path) -> impl Iterator<Item = Cow<'v, str>> {
         let occurrences = self.occurrences(path.segment, path.occurrence);
         let parts = occurrences.iter().flat_map(move |&index| {
-            let narrowed = self.narrow(index, path);
-            let within =
-                |part: Part<'v>| part.part(path.component.unwrap_or(1)).part(path.subcomponent.unwrap_or(1));
-            let at_hand = self.repetition.filter(|_| narrowed != *path).map(within);
-            at_hand
+            let (segment, narrowed) = (self.segment(index), self.narrow(index, path));
+            let at_hand = self.repetition.filter(|_| narrowed != *path);
+            let field = Path { component: None, subcomponent: None, ..narrowed };
+            let repetitions = at_hand
                 .into_iter()
-                .chain(at_hand.is_none().then(|| self.segment(index).parts(&narrowed)).into_iter().flatten())
+                .chain(at_hand.is_none().then(|| segment.parts(&field)).into_iter().flatten());
+            repetitions.map(move |repetition| segment.value_at(repetition, path))
         });
-        parts.map(|part| part.value()).chain(occurrences.is_empty().then(Cow::default))
+        parts.map(|part| part.decoded()).chain(occurrences.is_empty().then(Cow::default))
     }
 }
 
-/// What reading a path gives, still escaped: the first component where the path stops short.
-pub(crate) fn first_value<'a>(part: Part<'a>) -> &'a str {
-    part.part(1).part(1).part(1).raw()
+/// A value as HL7 that stays one value wherever it is put: the separators that text may hold are escaped.
+pub(crate) fn as_one_value(value: Part, delimiters: &Delimiters) -> Result<String, EditError> {
+    let is_separator = |c: char| c == delimiters.component || Some(c) == delimiters.subcomponent;
+    let mut raw = String::new();
+    for piece in value.raw().split_inclusive(is_separator) {
+        let text = piece.strip_suffix(is_separator).unwrap_or(piece);
+        raw.extend([text, &delimiters.escape(&piece[text.len()..])?]);
+    }
+    Ok(raw)
 }

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
-use heptad_config::Config;
+use heptad_config::{Config, Problem};
 
 use crate::{Causes, Part, Process};
 
@@ -42,6 +42,8 @@ pub(crate) async fn follow_config(process: &Process) {
                 if loaded.is_some() || changed.rules_version != config.rules_version {
                     tracing::info!("took up the changed configuration, with rules {}", changed.rules_version);
                 }
+                let is_new = |new: &&Problem| !config.warnings.iter().any(|old| old.cause == new.cause);
+                changed.warnings.iter().filter(is_new).for_each(|warning| tracing::warn!("{warning}"));
                 let waiting = needs_restart(&at_start, &changed);
                 // The running services find each other there.
                 changed.data_dir = at_start.data_dir.clone();

@@ -19,7 +19,7 @@ pub struct Survey {
     pub services: Vec<(Service, Vec<Known<StatusResponse>>)>,
     pub sources: Known<Sources>,
     pub queues: Known<ListQueuesResponse>,
-    pub tallies: Known<Vec<SourceTally>>,
+    pub tallies: Known<TallySourcesResponse>,
     pub streams: Known<Vec<StreamUsage>>,
     pub jobs: Known<Vec<Job>>,
 }
@@ -60,7 +60,7 @@ impl Survey {
             services,
             sources: known(sources),
             queues: known(queues),
-            tallies: known(tallies).map(|answer| answer.sources),
+            tallies: known(tallies),
             streams: known(streams).map(|answer| answer.streams),
             jobs: known(jobs).map(|answer| answer.jobs),
         }
@@ -75,7 +75,11 @@ impl Survey {
     }
 
     pub fn tally(&self, source: &str) -> Option<&SourceTally> {
-        self.tallies.iter().flatten().find(|tally| tally.source == source)
+        self.source_tallies().find(|tally| tally.source == source)
+    }
+
+    pub fn source_tallies(&self) -> impl Iterator<Item = &SourceTally> {
+        self.tallies.iter().flat_map(|tallies| &tallies.sources)
     }
 
     /// Ingest forgets at a restart, and the store knows only what has reached it.

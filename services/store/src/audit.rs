@@ -1,12 +1,13 @@
 //! Moves the audit trail from the broker, where every service writes it, to Postgres.
 
+pub(crate) mod patients;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use heptad_proto::v1::{AuditEntry, Keyring};
 use heptad_runtime::Part;
 use heptad_runtime::access::Registry;
-use sqlx::PgPool;
 use tonic::Status;
 use tonic::service::Routes;
 
@@ -27,7 +28,7 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
 pub(crate) async fn collect(store: &Store) -> Result<(), Error> {
     let (ids, entries): (Vec<String>, Vec<AuditEntry>) = store.bus.pending_audit().await?.into_iter().unzip();
     if !entries.is_empty() {
-        insert(&store.database.writers, &entries).await?;
+        insert(store, &entries).await?;
     }
     for id in ids {
         store.bus.settle_audit(&id).await?;
@@ -35,7 +36,8 @@ pub(crate) async fn collect(store: &Store) -> Result<(), Error> {
     Ok(())
 }
 
-async fn insert(pool: &PgPool, entries: &[AuditEntry]) -> Result<(), sqlx::Error> {
+async fn insert(store: &Store, entries: &[AuditEntry]) -> Result<(), Error> {
+    let mut connection = store.database.writers.acquire().await?;
     let texts =
         |text: fn(&AuditEntry) -> &str| column(entries, |entry| without_nul(text(entry)).into_owned());
     let statement = sqlx::query(
@@ -55,9 +57,9 @@ async fn insert(pool: &PgPool, entries: &[AuditEntry]) -> Result<(), sqlx::Error
         .bind(texts(|entry| &entry.detail))
         .bind(texts(|entry| &entry.peer))
         .bind(column(entries, |entry| entry.denied))
-        .execute(pool)
-        .await
-        .map(drop)
+        .execute(&mut *connection)
+        .await?;
+    patients::note(store, &mut connection, entries).await
 }
 
 /// Writes straight to Postgres while NATS is away, so that messages can still be looked up.
@@ -71,7 +73,7 @@ impl Registry for EitherServer {
 
     async fn record(&self, entry: AuditEntry) -> Result<(), Status> {
         let Err(failure) = self.0.bus.record(entry.clone()).await else { return Ok(()) };
-        insert(&self.0.database.writers, &[entry]).await.map_err(|_| failure)
+        insert(&self.0, &[entry]).await.map_err(|_| failure)
     }
 
     fn add_routes(&self, routes: Routes) -> Routes {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use heptad_hl7::Charset;
+use heptad_hl7::{Charset, Message};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
@@ -21,6 +21,12 @@ pub(crate) fn split_header(body: &[u8]) -> (&[u8], &[u8]) {
 /// Text from any bytes, those of a rejected message included.
 pub(crate) fn readable<'a>(body: &'a [u8], charset: &str) -> Cow<'a, str> {
     charset.parse().unwrap_or(Charset::UTF_8).decode_lossy(body)
+}
+
+/// As [`readable`], with each ADD joined to its segment.
+pub(crate) fn joined<'a>(body: &'a [u8], charset: &str) -> Cow<'a, str> {
+    let text = readable(body, charset);
+    Message::parse(&text).ok().and_then(|message| message.joined()).map_or(text, Cow::Owned)
 }
 
 /// How many of the first items make up `max_bytes`. At least one, if there is one.

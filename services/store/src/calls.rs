@@ -3,9 +3,11 @@
 //! A call and the removal of its row from `heptad_calls` are one transaction, so it happens once. Only a
 //! procedure that commits by itself runs outside one, and may then be called again after a crash.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use heptad_bus::Tenure;
+use heptad_runtime::Causes;
 use sqlx::postgres::{PgDatabaseError, PgSeverity};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use uuid::Uuid;
@@ -30,6 +32,27 @@ struct Call {
 }
 
 pub(crate) async fn run(
+    store: &Store,
+    schema: &Schema,
+    after_load: &AfterLoad,
+    tenure: &Tenure,
+) -> Result<(), Error> {
+    let index = async {
+        let indexed = async {
+            Ok::<_, Error>(index_failures(&mut store.database.connect("heptad index").await?, schema).await?)
+        };
+        if let Err(error) = indexed.await {
+            tracing::info!("failed calls of schema {} have no index yet: {}", schema.prefix, Causes(&error));
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        done = call_all(store, schema, after_load, tenure) => done,
+        never = index => never,
+    }
+}
+
+async fn call_all(
     store: &Store,
     schema: &Schema,
     after_load: &AfterLoad,
@@ -165,6 +188,34 @@ fn blame(error: sqlx::Error) -> Result<String, Error> {
         Some(refusal) => Ok(refusal.message().to_owned()),
         None => Err(error.into()),
     }
+}
+
+/// By schema, how many messages' calls have failed and were not made again.
+pub(crate) async fn count_failed(store: &Store) -> Result<BTreeMap<String, u64>, sqlx::Error> {
+    let mut counts = BTreeMap::new();
+    for (prefix, _) in store.process.config().schemas.iter().filter(|(_, schema)| schema.after_load.is_some())
+    {
+        let table = store.schemas.get(prefix).data_table();
+        let query = format!(
+            "SELECT count(*) FROM (SELECT FROM {table} WHERE Processed = {FAILED} LIMIT 1000) failed"
+        );
+        let count: i64 = sqlx::query_scalar(AssertSqlSafe(query)).fetch_one(&store.database.readers).await?;
+        counts.extend((count > 0).then(|| (prefix.to_string(), count.cast_unsigned())));
+    }
+    Ok(counts)
+}
+
+/// Lets [`count_failed`] read no other rows. Building it blocks no load, and a build that broke off is done anew.
+async fn index_failures(connection: &mut PgConnection, schema: &Schema) -> Result<(), sqlx::Error> {
+    let (table, index) = (schema.data_table(), format!("{}_failed", schema.data_table()));
+    let is_valid = sqlx::query_scalar("SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass($1)");
+    if is_valid.bind(&index).fetch_optional(&mut *connection).await? != Some(true) {
+        connection.execute(AssertSqlSafe(format!("DROP INDEX CONCURRENTLY IF EXISTS {index}"))).await?;
+        let create =
+            format!("CREATE INDEX CONCURRENTLY {index} ON {table} (DateLoaded) WHERE Processed = {FAILED}");
+        connection.execute(AssertSqlSafe(create)).await?;
+    }
+    Ok(())
 }
 
 /// Moves failures to their rows, and says whether any is left because its row is locked.

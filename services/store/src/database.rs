@@ -14,6 +14,8 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("functions", include_str!("../migrations/0002_functions.sql")),
     ("records", include_str!("../migrations/0003_records.sql")),
     ("oversight", include_str!("../migrations/0004_oversight.sql")),
+    ("identity", include_str!("../migrations/0005_identity.sql")),
+    ("continuation", include_str!("../migrations/0006_continuation.sql")),
 ];
 
 const APPLICATION: &str = "heptad store";

@@ -13,7 +13,7 @@ use sqlx::Connection;
 
 use crate::error::Fault;
 use crate::tables::Needs;
-use crate::{Error, Store};
+use crate::{Error, Store, calls, records};
 
 const POSTGRES: &str = "Postgres";
 const PING_EVERY: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ pub(crate) struct Health {
     store: Arc<Store>,
     is_ready: AtomicBool,
     /// In the status only while there is something to say.
-    troubles: Mutex<[Option<Part>; 3]>,
+    troubles: Mutex<[Option<Part>; 5]>,
 }
 
 impl Health {
@@ -137,7 +137,11 @@ impl Health {
         )
         .fetch_one(&self.store.database.readers)
         .await?;
+        let doubts = records::count_doubts(&self.store.database.readers).await?.cast_signed();
+        let failed_calls = calls::count_failed(&self.store).await?.values().sum::<u64>().cast_signed();
         let troubles = [
+            ("doubts", doubts, "or groups of messages may be another patient's; see `heptad records doubts`"),
+            ("after_load", failed_calls, "failed in `after_load`; see `heptad problems`"),
             (
                 "rejected",
                 rejected,

@@ -1,16 +1,10 @@
 //! What a message can be found by. A term is a hash, so it has one size, and its index holds no name.
 
-use heptad_hl7::{Message, Part, Segment};
+use heptad_hl7::{Message, Segment};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A message about more patients than this is found by the first ones.
 const MAX_TERMS: usize = 2_000;
-
-/// One repetition of a field that identifies a patient.
-pub(crate) struct Identifier {
-    pub id: String,
-    pub authority: String,
-}
 
 pub(crate) fn of_patient_id(id: &str) -> i64 {
     term(id.trim(), 1)
@@ -22,7 +16,7 @@ pub(crate) fn of_name(name: &str) -> impl Iterator<Item = i64> {
 
 pub(crate) fn of_message(message: &Message) -> Vec<i64> {
     let mut terms: Vec<i64> =
-        identifying(message).map(|part| of_patient_id(&part.value())).take(MAX_TERMS).collect();
+        message.patient_numbers().iter().map(|number| of_patient_id(&number.value)).take(MAX_TERMS).collect();
     for name in patients(message).flat_map(|pid| pid.field(5).parts()) {
         // Family, given and middle names; the later components are titles and codes.
         for component in name.parts().take(3) {
@@ -34,11 +28,6 @@ pub(crate) fn of_message(message: &Message) -> Vec<i64> {
     terms
 }
 
-pub(crate) fn identifiers(message: &Message) -> impl Iterator<Item = Identifier> {
-    identifying(message)
-        .map(|part| Identifier { id: part.value().trim().to_owned(), authority: part.part(4).value().into() })
-}
-
 pub(crate) fn patients<'a>(message: &Message<'a>) -> impl Iterator<Item = Segment<'a>> {
     message.segments().filter(|segment| segment.name().as_str() == "PID")
 }
@@ -46,18 +35,6 @@ pub(crate) fn patients<'a>(message: &Message<'a>) -> impl Iterator<Item = Segmen
 /// Neither blank nor the explicit null.
 pub(crate) fn has_value(value: &str) -> bool {
     !matches!(value.trim(), "" | "\"\"")
-}
-
-fn identifying<'a>(message: &Message<'a>) -> impl Iterator<Item = Part<'a>> {
-    let fields = |segment: Segment<'a>| {
-        let numbers: &[usize] = match segment.name().as_str() {
-            "PID" => &[3, 2, 4],
-            "MRG" => &[1],
-            _ => &[],
-        };
-        numbers.iter().flat_map(move |&number| segment.field(number).parts())
-    };
-    message.segments().flat_map(fields).filter(|part| has_value(&part.value()))
 }
 
 fn term(text: &str, kind: u64) -> i64 {

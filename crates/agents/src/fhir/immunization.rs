@@ -24,6 +24,8 @@ impl Immunization {
         let is_given = match status.as_str() {
             "" => self.refusal.label().is_empty(),
             "cp" | "pa" | "complete" | "completed" | "given" | "administered" | "active" | "final" => true,
+            // Table 0323's actions.
+            "a" | "u" | "x" => self.refusal.label().is_empty(),
             "re" | "na" | "refused" | "not-done" | "not-given" | "not-administered" => false,
             // A dose that is wrongly shown as given is the worse mistake.
             _ => {

@@ -1,6 +1,6 @@
 use super::concept::term;
 use super::quantity::{quantity, range};
-use super::{Coding, Concept, Object, Time, annotations};
+use super::{Coding, Concept, Object, ResultStatus, Time, annotations};
 
 /// The codes of HL7's table 78 that FHIR has too, with words that sources use for them.
 const FLAGS: &[(&str, &str)] = &[
@@ -48,7 +48,7 @@ impl Lab {
     pub fn into_resource(self) -> Object {
         let resource = Object::new()
             .text("resourceType", "Observation")
-            .text("status", status(&self.status))
+            .text("status", ResultStatus::of_result(&self.status).code())
             .with("category", [term("observation-category", "laboratory")])
             .with("code", self.test.to_required_object())
             .with("effectiveDateTime", &self.time)
@@ -66,17 +66,6 @@ impl Lab {
             Some(Value::Time(time)) => resource.with("valueDateTime", time),
             None => resource.with("dataAbsentReason", term("data-absent-reason", "unknown")),
         }
-    }
-}
-
-fn status(given: &str) -> &'static str {
-    match given.trim().to_lowercase().as_str() {
-        "f" | "u" | "v" | "final" | "complete" | "completed" => "final",
-        "c" | "corrected" => "corrected",
-        "a" | "b" | "amended" => "amended",
-        "p" | "r" | "s" | "preliminary" => "preliminary",
-        "i" | "o" | "registered" | "pending" => "registered",
-        _ => "unknown",
     }
 }
 

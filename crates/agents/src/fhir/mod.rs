@@ -9,6 +9,7 @@ mod immunization;
 mod lab;
 mod object;
 mod quantity;
+mod status;
 mod time;
 
 pub use allergy::Allergy;
@@ -16,6 +17,7 @@ pub use concept::{Coding, Concept};
 pub use immunization::Immunization;
 pub use lab::{Lab, Value};
 pub use object::Object;
+pub(crate) use status::{ResultStatus, is_withdrawal};
 pub use time::Time;
 
 fn annotations(notes: &[String]) -> Vec<Object> {

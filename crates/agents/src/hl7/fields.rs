@@ -1,23 +1,46 @@
 //! A message's segments and data types, as the three readers need them.
 
-use heptad_hl7::{Message, Part, Segment, Timestamp};
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use heptad_hl7::{Message, Part, Precision, Segment, Timestamp};
 use heptad_proto::v1::PatientMessage;
 use jiff::tz::TimeZone;
 
 use crate::fhir::{Coding, Concept, Time};
+use crate::handler::shorten;
+
+/// When a sender said something. Statements take effect in this order, whatever the order of their arrival.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment {
+    /// In microseconds: a time of the statement's own, or else `sent`.
+    pub stated: i64,
+    /// MSH-7 in microseconds. A message without one counts as the latest.
+    pub sent: i64,
+    /// MSH-10 behind its length, so that 10 follows 9.
+    pub control_id: (usize, String),
+    /// Of messages that are alike in all the above, the one that came later is a revision.
+    pub position: u64,
+}
+
+impl Moment {
+    /// Whether the senders' times leave open which of the two is the later.
+    pub fn ties_with(&self, other: &Self) -> bool {
+        (self.stated, self.sent) == (other.stated, other.sent) || self.stated.max(other.stated) == i64::MAX
+    }
+}
 
 pub(super) struct Reading<'a> {
     segments: Vec<Segment<'a>>,
     children: Vec<Vec<usize>>,
     parents: Vec<Option<usize>>,
-    zone: TimeZone,
+    pub zone: TimeZone,
     /// MSH-3 and MSH-4, within which a source's ids are unique.
     pub sender: String,
-    /// The same for a message and its resends.
-    pub identity: String,
-    /// MSH-7 in seconds, or 0.
-    pub sent: i64,
-    pub position: u64,
+    pub moment: Moment,
+    receipt_id: String,
+    /// How often each statement's name has been given out.
+    names: RefCell<HashMap<String, usize>>,
     pub source: String,
 }
 
@@ -30,7 +53,9 @@ impl<'a> Reading<'a> {
         let name =
             |field| first_of([1, 2].map(|component| text(header.field(field).part(1).part(component))));
         let control_id = text(header.field(10));
-        let parents: Vec<_> = message.parents().into_iter().map(|parent| Some(parent? - 1)).collect();
+        let sent =
+            sent.and_then(|sent| sent.to_instant(&zone).ok()).map_or(i64::MAX, |sent| sent.as_microsecond());
+        let parents: Vec<_> = message.placements().into_iter().map(|placement| placement.parent).collect();
         let mut children = vec![Vec::new(); parents.len()];
         for (index, parent) in parents.iter().enumerate() {
             parent.iter().for_each(|&parent| children[parent].push(index));
@@ -40,17 +65,44 @@ impl<'a> Reading<'a> {
             children,
             parents,
             sender: id(&[&name(3), &name(4)]),
-            sent: sent.and_then(|sent| sent.to_instant(&zone).ok()).map_or(0, |sent| sent.as_second()),
             zone,
-            position: stored.position,
             source: format!(
                 "message {control_id} from {} {}, receipt {}",
                 name(3),
                 name(4),
                 stored.receipt_id
             ),
-            identity: first_of([control_id, stored.receipt_id.clone()]),
+            receipt_id: stored.receipt_id.clone(),
+            names: RefCell::default(),
+            moment: Moment {
+                stated: sent,
+                sent,
+                control_id: (control_id.len(), control_id),
+                position: stored.position,
+            },
         }
+    }
+
+    /// The message's moment, with the time in this field if that is exact to the minute.
+    pub fn moment_of(&self, field: Part) -> Moment {
+        let own = text(field).parse::<Timestamp>().ok().filter(|time| time.precision >= Precision::Minute);
+        let own = own.and_then(|time| time.to_instant(&self.zone).ok());
+        Moment { stated: own.map_or(self.moment.sent, |time| time.as_microsecond()), ..self.moment.clone() }
+    }
+
+    /// A name for a statement that no other has, and that is the same each time the excerpt is read.
+    pub fn name(&self, parts: &[&str]) -> String {
+        let name = name(&self.receipt_id, parts);
+        match *self.names.borrow_mut().entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => name,
+            count => format!("{name}#{count}"),
+        }
+    }
+
+    /// Nearest first.
+    pub fn ancestors(&self, index: usize) -> impl Iterator<Item = Segment<'a>> {
+        std::iter::successors(self.parents[index], |&index| self.parents[index])
+            .map(|index| self.segments[index])
     }
 
     pub fn message_type(&self) -> String {
@@ -120,13 +172,39 @@ pub(super) fn repetition_concept(repetition: Part) -> Concept {
     Concept { codings: vec![coding(1), coding(4)], text: component(9) }
 }
 
+/// Senders leave the caret of a power unescaped, as in `10^9/L` and `kg/m^2`.
 pub(super) fn unit(field: Part) -> Coding {
-    let mut coding = concept(field).codings.swap_remove(0);
-    // `10^9/L`, sent without an escape, would be cut to `10`.
-    if coding.code.ends_with("10") && coding.display.starts_with(|c: char| c.is_ascii_digit()) {
-        coding = Coding { code: field.decoded().into_owned(), ..Coding::default() };
+    let mut components: Vec<String> = Vec::new();
+    for next in field.part(1).parts().map(|component| component.decoded().trim().replace("\"\"", "")) {
+        match components.last_mut() {
+            Some(last) if is_power(last, &next) => *last += &format!("^{next}"),
+            _ => components.push(next),
+        }
     }
-    coding
+    let mut components = components.into_iter();
+    let [code, display, system] = std::array::from_fn(|_| components.next().unwrap_or_default());
+    Coding { code, display, system }
+}
+
+/// Whether `next` is an exponent of the unit that `base` ends in, and not the unit's text.
+fn is_power(base: &str, next: &str) -> bool {
+    let exponent = next.trim_start_matches(['-', '+']);
+    let rest = exponent.trim_start_matches(|c: char| c.is_ascii_digit());
+    let last_unit = base.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let is_dimension =
+        matches!(&*last_unit.to_lowercase(), "m" | "dm" | "cm" | "mm" | "um" | "µm" | "s" | "in" | "ft");
+    match exponent.len() - rest.len() {
+        1 | 2 if base.ends_with("10") => true,
+        1 => {
+            (is_dimension || next.starts_with('-'))
+                && (rest.is_empty() || rest.starts_with(['/', '.', '*', ')']))
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn name(receipt_id: &str, parts: &[&str]) -> String {
+    shorten(&format!("{receipt_id}|{}", id(parts)))
 }
 
 /// Joins the parts of a source id, so that no other parts give the same.

@@ -1,48 +1,131 @@
 //! Immunizations, from RXA and its RXR.
 
+use std::collections::BTreeMap;
+
 use heptad_hl7::Segment;
 
-use super::fields::{Reading, concept, id, text, unit, upper};
-use super::ledger::{Ledger, Marks, Stage, Statement};
-use crate::Content;
-use crate::fhir::Immunization;
+use super::documents::{State, Thread};
+use super::fields::{Moment, Reading, concept, text, unit, upper};
+use super::legacy::Legacy;
+use crate::fhir::{Immunization, Object};
 
 /// What immunization registries send in place of an order number, a vaccine and an amount.
 const NO_ORDER: &str = "9999";
 const NO_VACCINE: &str = "998";
 const NO_AMOUNT: &str = "999";
 
-pub(super) fn read(reading: &Reading, ledger: &mut Ledger) {
-    let statements = reading.named("RXA").filter_map(|(index, rxa)| statement(reading, index, rxa)).collect();
-    ledger.enter(reading, statements);
+/// What a sender knows a dose by.
+#[derive(Default, PartialEq)]
+struct Key {
+    filler: String,
+    vaccine: String,
+    day: String,
 }
 
-fn statement(reading: &Reading, index: usize, rxa: Segment) -> Option<Statement> {
-    let vaccine = concept(rxa.field(5));
-    // Other drugs that were given come in RAS messages.
-    if matches!(&*vaccine.key(), "" | NO_VACCINE) || reading.message_type() == "RAS" {
-        return None;
+#[derive(Default)]
+struct Dose {
+    key: Key,
+    thread: Thread,
+    /// The message that last spoke of it.
+    moment: Moment,
+}
+
+pub(super) fn has_doses(reading: &Reading) -> bool {
+    doses(reading).next().is_some()
+}
+
+/// RXA records any drug. Outside the messages of immunization registries, only CVX shows a vaccine.
+fn doses<'a>(reading: &Reading<'a>) -> impl Iterator<Item = (usize, Segment<'a>)> {
+    let is_of_registry = matches!(&*reading.message_type(), "VXU" | "VXR" | "RSP");
+    reading.named("RXA").filter(move |(_, rxa)| {
+        let vaccine = concept(rxa.field(5));
+        let is_vaccine =
+            is_of_registry || vaccine.codings.iter().any(|coding| coding.system.eq_ignore_ascii_case("CVX"));
+        is_vaccine
+            && vaccine.key() != NO_VACCINE
+            && (!vaccine.key().is_empty() || upper(rxa.field(21)) == "D")
+    })
+}
+
+pub(super) fn threads(readings: &[Reading], seeds: &[Legacy]) -> Vec<Thread> {
+    let mut senders: BTreeMap<&str, Vec<Dose>> = BTreeMap::new();
+    for seed in seeds {
+        let key = Key {
+            filler: seed.parts[0].clone(),
+            vaccine: seed.parts[1].clone(),
+            day: seed.marks.time.clone(),
+        };
+        let thread =
+            Thread { names: vec![seed.name.clone()], state: seed.state.clone(), source: String::new() };
+        senders.entry(&seed.sender).or_default().push(Dose { key, thread, moment: seed.moment() });
     }
-    let filler =
-        reading.common_order(index).map(|orc| text(orc.field(3))).filter(|number| number != NO_ORDER);
-    let filler = filler.unwrap_or_default();
+    let mut readings = Vec::from_iter(readings);
+    readings.sort_by_key(|reading| &reading.moment);
+    for reading in readings {
+        let known = senders.entry(&reading.sender).or_default();
+        let mut said =
+            Vec::from_iter(doses(reading).map(|(index, rxa)| (Key::of(reading, index, rxa), index, rxa)));
+        // Those that name a known dose exactly go first, so that no correction takes it from them.
+        said.sort_by_key(|(key, ..)| !known.iter().any(|dose| dose.key == *key));
+        said.into_iter().for_each(|(key, index, rxa)| enter(known, reading, key, index, rxa));
+    }
+    senders.into_values().flatten().map(|dose| dose.thread).collect()
+}
+
+fn enter(known: &mut Vec<Dose>, reading: &Reading, key: Key, index: usize, rxa: Segment) {
     let action = upper(rxa.field(21));
-    let given = text(rxa.field(3));
-    let marks = Marks {
-        time: given.chars().take("YYYYMMDD".len()).collect(),
-        stage: if matches!(&*action, "U" | "D") { Stage::Amended } else { Stage::Final },
-        is_numbered: !filler.is_empty(),
-        ..Marks::default()
-    };
-    let group = format!("{}|{}", reading.sender, id(&[&filler, &vaccine.key()]));
-    if action == "D" {
-        return Some(Statement { group, marks, content: Content::Withdrawn });
+    let place = find(known, &key, &action, &reading.moment).unwrap_or(known.len());
+    if place == known.len() {
+        known.push(Dose::default());
     }
+    let dose = &mut known[place];
+    dose.thread.names.push(reading.name(&[&key.vaccine, &key.day]));
+    let is_unchanged = action == "X" && dose.thread.names.len() > 1;
+    if !is_unchanged && dose.moment <= reading.moment {
+        let state =
+            if action == "D" { State::Withdrawn } else { State::Stands(resource(reading, index, rxa)) };
+        dose.thread.set(state, &reading.source);
+        (dose.key, dose.moment) = (key, reading.moment.clone());
+    }
+}
+
+/// By all three parts of its key. An update or a deletion may differ in the vaccine or the day, if the order number
+/// leaves one dose.
+fn find(known: &[Dose], key: &Key, action: &str, moment: &Moment) -> Option<usize> {
+    let exact = known.iter().position(|dose| dose.key == *key);
+    if exact.is_some() || key.filler.is_empty() || !matches!(action, "U" | "D" | "X") {
+        return exact;
+    }
+    let only = |is_alike: &dyn Fn(&Key) -> bool| {
+        let mut alike = (0..known.len()).filter(|&place| {
+            let dose = &known[place];
+            dose.key.filler == key.filler
+                && dose.moment != *moment
+                && !matches!(dose.thread.state, State::Withdrawn)
+                && is_alike(&dose.key)
+        });
+        alike.next().filter(|_| alike.next().is_none())
+    };
+    only(&|other| other.vaccine == key.vaccine)
+        .or_else(|| only(&|other| other.day == key.day))
+        .or_else(|| only(&|_| true))
+}
+
+impl Key {
+    fn of(reading: &Reading, index: usize, rxa: Segment) -> Self {
+        let filler =
+            reading.common_order(index).map(|orc| text(orc.field(3))).filter(|number| number != NO_ORDER);
+        let day = text(rxa.field(3)).chars().take("YYYYMMDD".len()).collect();
+        Self { filler: filler.unwrap_or_default(), vaccine: concept(rxa.field(5)).key(), day }
+    }
+}
+
+fn resource(reading: &Reading, index: usize, rxa: Segment) -> Object {
     let rxr = reading.children(index, "RXR").next().map(|(_, rxr)| rxr);
     let mut notes = reading.notes(index);
     let immunization = Immunization {
-        vaccine,
-        time: reading.time(&given, &mut notes),
+        vaccine: concept(rxa.field(5)),
+        time: reading.time(&text(rxa.field(3)), &mut notes),
         status: text(rxa.field(20)),
         refusal: concept(rxa.field(18)),
         dose: Some(text(rxa.field(6))).filter(|amount| amount != NO_AMOUNT).unwrap_or_default(),
@@ -53,5 +136,5 @@ fn statement(reading: &Reading, index: usize, rxa: Segment) -> Option<Statement>
         site: rxr.map(|rxr| concept(rxr.field(2))).unwrap_or_default(),
         notes,
     };
-    Some(Statement { group, marks, content: Content::Current(immunization.into_resource()) })
+    immunization.into_resource()
 }

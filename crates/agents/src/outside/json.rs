@@ -45,6 +45,7 @@ impl Lookup for JsonService {
         let encoded = utf8_percent_encode(number, NON_ALPHANUMERIC).to_string();
         let mut paging = Paging::from(parse_url(&self.settings.url.expose().replace("{patient}", &encoded))?);
         let (origin, mut is_first) = (self.service.origin(), true);
+        let (mut count, mut total) = (0, 0);
         while let Some(url) = &paging.url {
             let page = match self.service.get::<Box<RawValue>>(url).await? {
                 Some(page) => page,
@@ -58,14 +59,61 @@ impl Lookup for JsonService {
                 items.ok_or_else(|| Unusable("the answer has no list where `items` says".to_owned()))?
             {
                 answer.add(self.reader.read(&self.row(item), number, &origin));
+                count += 1;
             }
             check_count(answer.found.len() + answer.refused.len())?;
-            let next =
-                self.settings.next.as_ref().map_or(page.next, |path| at(&page.content, path).map(text));
-            paging.turn(next)?;
+            let envelope =
+                Envelope::around(&page.content, self.settings.items.as_deref().unwrap_or_default());
+            total = total.max(envelope.total).max(page.total.unwrap_or(0));
+            let has_more = envelope.has_more || page.next.is_some();
+            paging.turn(
+                self.settings.next.as_ref().map_or(page.next, |path| at(&page.content, path).map(text)),
+            )?;
+            answer.archive_missing &=
+                !(page.is_partial || envelope.is_partial || has_more && paging.url.is_none());
             is_first = false;
         }
+        answer.archive_missing &= count >= total;
         Ok(())
+    }
+}
+
+/// What the members around a list say of it, under the names that services commonly use.
+#[derive(Default)]
+struct Envelope {
+    total: u64,
+    has_more: bool,
+    is_partial: bool,
+}
+
+impl Envelope {
+    fn around(answer: &RawValue, items: &str) -> Self {
+        let mut envelope = Self::default();
+        envelope.read(answer, &Vec::from_iter(items.split('.')), 3);
+        envelope
+    }
+
+    fn read(&mut self, object: &RawValue, items: &[&str], depth: usize) {
+        for (name, value) in members(object).into_iter().filter(|(name, _)| items != [name.as_str()]) {
+            let is_set = !matches!(value.get(), "null" | "false" | "0" | "\"\"" | "[]" | "{}");
+            match &*name.to_lowercase().replace(['_', '-', '@', '.'], "") {
+                "total" | "totalcount" | "totalitems" | "totalresults" | "totalelements" | "count"
+                | "odatacount" => {
+                    self.total = self.total.max(text(value).parse().unwrap_or(0));
+                }
+                "next" | "nextpage" | "nextlink" | "nexturl" | "nextcursor" | "nextpagetoken"
+                | "odatanextlink" | "hasmore" | "hasnext" | "hasnextpage" | "more" => self.has_more |= is_set,
+                "partial" | "ispartial" | "truncated" | "istruncated" | "incomplete"
+                | "incompleteresults" | "timedout" | "error" | "errors" | "warnings" => {
+                    self.is_partial |= is_set
+                }
+                "complete" | "iscomplete" => self.is_partial |= value.get() == "false",
+                _ if depth > 1 => {
+                    self.read(value, items.strip_prefix(&[name.as_str()]).unwrap_or_default(), depth - 1)
+                }
+                _ => {}
+            }
+        }
     }
 }
 

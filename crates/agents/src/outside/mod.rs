@@ -12,6 +12,7 @@ use heptad_proto::v1::SubscribedRecord;
 use jiff::tz::TimeZone;
 
 use self::row::Reader;
+use crate::handler::numbers;
 use crate::{Answer, Handler, Refusal, SourceError, Visit};
 
 /// The most that a source may give for one patient.
@@ -21,7 +22,7 @@ type Made = Result<Box<dyn Handler>, SourceError>;
 
 #[tonic::async_trait]
 trait Lookup: Send + Sync + 'static {
-    /// Adds all that the source has under one number.
+    /// Adds all that the source has under one number. Where that may be only a part, it turns off `archive_missing`.
     async fn find(&self, number: &str, answer: &mut Answer) -> Result<(), SourceError>;
 
     /// Whether all of the source could be read.
@@ -44,15 +45,23 @@ impl<L: Lookup> Handler for Outside<L> {
     }
 
     fn is_idle(&self, subscribed: &SubscribedRecord, _: &str) -> bool {
-        let mut identifiers = subscribed.record.iter().flat_map(|record| &record.identifiers);
-        !identifiers.any(|identifier| identifier.authority == self.authority)
+        !subscribed.record.iter().any(|record| numbers(record, &self.authority).next().is_some())
     }
 
     async fn fetch(&self, visit: &Visit<'_>) -> Result<Answer, SourceError> {
         let mut answer =
             Answer { archive_missing: self.archive_missing && self.lookup.is_whole(), ..Answer::default() };
+        for shared in numbers(visit.record, &self.authority).filter_map(Result::err) {
+            answer.refused.push(Refusal::new(
+                "another patient has this number too, so the source is not asked about it",
+                shared,
+            ));
+        }
         for number in visit.numbers(&self.authority) {
+            let found_before = answer.found.len();
             self.lookup.find(number, &mut answer).await?;
+            // With nothing under one of several numbers, the whole answer may be partial.
+            answer.archive_missing &= answer.found.len() > found_before;
         }
         Ok(answer)
     }

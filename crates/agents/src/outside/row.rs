@@ -7,7 +7,9 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-use crate::fhir::{Allergy, Coding, Concept, Immunization, Lab, Object, Time, Value};
+use crate::fhir::{
+    Allergy, Coding, Concept, Immunization, Lab, Object, ResultStatus, Time, Value, is_withdrawal,
+};
 use crate::{Content, Found, Refusal};
 
 #[derive(Debug, Default)]
@@ -47,7 +49,7 @@ impl Reader {
         if id.is_empty() {
             return Err(Refusal::new("an item has no `id`", ""));
         }
-        let content = if is_withdrawn(row) {
+        let content = if is_withdrawn(row, self.kind) {
             Content::Withdrawn
         } else {
             Content::Current(self.resource(row).map_err(|reason| Refusal::new(reason, id))?)
@@ -91,8 +93,13 @@ impl Reader {
 }
 
 /// `withdrawn` may be a flag, or the time at which it happened.
-fn is_withdrawn(row: &Row) -> bool {
-    let status = row.get(Field::Status).to_lowercase().replace([' ', '_'], "-");
+fn is_withdrawn(row: &Row, kind: Kind) -> bool {
+    let status = row.get(Field::Status);
     !matches!(&*row.get(Field::Withdrawn).to_lowercase(), "" | "false" | "f" | "no" | "n" | "0")
-        || matches!(&*status, "entered-in-error" | "deleted" | "withdrawn" | "cancelled" | "canceled")
+        || match kind {
+            Kind::Labs => ResultStatus::of_result(status) == ResultStatus::Withdrawn,
+            // As in IAM-17.
+            Kind::Allergies => is_withdrawal(status) || status.eq_ignore_ascii_case("E"),
+            Kind::Immunizations => is_withdrawal(status),
+        }
 }

@@ -33,6 +33,10 @@ pub(super) struct Page<T> {
     pub content: T,
     /// From the `Link` header.
     pub next: Option<String>,
+    /// Whether the status says that there is more.
+    pub is_partial: bool,
+    /// `X-Total-Count`.
+    pub total: Option<u64>,
 }
 
 /// The pages of one answer.
@@ -113,6 +117,12 @@ impl Service {
                 _ => {
                     return Ok(Some(Page {
                         next: next_link(response.headers()),
+                        is_partial: response.status() == StatusCode::PARTIAL_CONTENT
+                            || response.status() == StatusCode::ACCEPTED,
+                        total: response
+                            .headers()
+                            .get("x-total-count")
+                            .and_then(|total| total.to_str().ok()?.parse().ok()),
                         content: read(response).await?,
                     }));
                 }

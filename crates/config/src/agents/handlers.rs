@@ -74,7 +74,7 @@ pub struct Source {
     fhir: Option<Web>,
     json: Option<Web>,
     ccr: Option<Ccr>,
-    /// For an outside source: the authority whose numbers it knows patients by.
+    /// For an outside source: the authority whose numbers it knows patients by, such as NORTH or NORTH^MR.
     pub authority: String,
     /// Archives what an answer, or a message's list of AL1, no longer has. An empty one archives nothing.
     pub archive_missing: bool,
@@ -117,6 +117,13 @@ impl Source {
         match self.origin() {
             Origin::Postgres(postgres) => {
                 let mut checker = checker.within("postgres");
+                let mut words = postgres.query.split(|c: char| !c.is_alphanumeric() && c != '_');
+                if self.archive_missing
+                    && words.any(|word| ["limit", "fetch"].contains(&&*word.to_lowercase()))
+                {
+                    let cause = "with `archive_missing`, what a LIMIT leaves out is archived";
+                    checker.findings.warn(&[&checker.path[..], &["query".to_owned()]].concat(), cause);
+                }
                 let scheme = postgres.url.expose().split_once("://").map(|(scheme, _)| scheme);
                 checker.require(
                     matches!(scheme, Some("postgres" | "postgresql")),

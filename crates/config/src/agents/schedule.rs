@@ -3,7 +3,7 @@
 use std::fmt;
 
 use croner::parser::{CronParser, FixedTimeRule, Seconds};
-use jiff::civil::{DateTime, Time};
+use jiff::civil::{Date, DateTime, Time, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use schemars::JsonSchema;
@@ -130,6 +130,8 @@ struct Cron {
     pattern: Box<croner::Cron>,
     /// Quartz's `L-3`, which the library lacks. The pattern then has every day.
     days_before_last: Option<i8>,
+    /// With a `W` after that.
+    is_nearest_weekday: bool,
 }
 
 impl Cron {
@@ -139,12 +141,55 @@ impl Cron {
                 time.round(TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Floor)).ok()?;
             let next =
                 self.pattern.find_next_occurrence(&second.to_zoned_datetime(zone.clone()), false).ok()?;
-            if self.days_before_last.is_none_or(|days| next.days_in_month() - next.day() == days) {
+            if self
+                .days_before_last
+                .is_none_or(|days| self.day_before_last(next.date(), days) == Some(next.date()))
+            {
                 return Some(next.timestamp());
             }
             time = next.end_of_day().ok()?.timestamp();
         }
     }
+
+    /// In the month of `date`. The nearest weekday is never in another month.
+    fn day_before_last(&self, date: Date, days: i8) -> Option<Date> {
+        let day = Date::new(date.year(), date.month(), date.days_in_month() - days).ok()?;
+        let shift = match (day.weekday(), day.day()) {
+            _ if !self.is_nearest_weekday => 0,
+            (Weekday::Saturday, 1) => 2,
+            (Weekday::Saturday, _) => -1,
+            (Weekday::Sunday, _) if days == 0 => -2,
+            (Weekday::Sunday, _) => 1,
+            _ => 0,
+        };
+        Date::new(day.year(), day.month(), day.day() + shift).ok()
+    }
+}
+
+/// For each field up to the weekday: its first and last value, and the names of its values.
+const FIELDS: [(u32, u32, &str); 6] = [
+    (0, 59, ""),
+    (0, 59, ""),
+    (0, 23, ""),
+    (1, 31, ""),
+    (1, 12, "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"),
+    (1, 7, "SUN MON TUE WED THU FRI SAT"),
+];
+
+/// Spells out a range that runs past the end of its field, such as `22-2` or `FRI-MON`, which the library refuses.
+fn unwrapped(item: &str, (first, last, names): (u32, u32, &str)) -> Option<String> {
+    let value = |text: &str| {
+        let named = (first..).zip(names.split_whitespace()).find(|(_, name)| name.eq_ignore_ascii_case(text));
+        named
+            .map(|(value, _)| value)
+            .or_else(|| text.parse().ok())
+            .filter(|value| (first..=last).contains(value))
+    };
+    let (range, step) = item.split_once('/').unwrap_or((item, "1"));
+    let (from, to) = range.split_once('-')?;
+    let (from, to, step) = (value(from)?, value(to)?, step.parse().ok().filter(|step| *step > 0)?);
+    let values = (from..=last).chain(first..=to).step_by(step).map(|value| value.to_string());
+    (from > to).then(|| Vec::from_iter(values).join(","))
 }
 
 impl TryFrom<String> for Cron {
@@ -167,10 +212,12 @@ impl TryFrom<String> for Cron {
             *weekday = "SAT";
         }
         let before_last = day.strip_prefix("L-").or(day.strip_prefix("l-"));
+        let is_nearest_weekday = day.ends_with(['W', 'w']);
+        let days = |days: &str| {
+            days.trim_end_matches(['W', 'w']).parse().ok().filter(|days| (0..=30).contains(days))
+        };
         let days_before_last =
-            before_last.map(|days| days.parse().ok().filter(|days| (0..=30).contains(days)));
-        let days_before_last =
-            days_before_last.map(|days| days.ok_or("`L-` takes 0 to 30 days, and no `W`")).transpose()?;
+            before_last.map(|text| days(text).ok_or("`L-` takes 0 to 30 days")).transpose()?;
         if days_before_last.is_some() {
             *day = "*";
         }
@@ -179,8 +226,19 @@ impl TryFrom<String> for Cron {
             .alternative_weekdays(true)
             .sloppy_ranges(true)
             .fixed_time_rule(FixedTimeRule::NoWildcard);
-        match quartz.build().parse(&fields.join(" ")) {
-            Ok(pattern) => Ok(Self { pattern: pattern.into(), days_before_last, typed: text }),
+        let spelled = fields.iter().enumerate().map(|(index, field)| {
+            let item = |item: &str| {
+                FIELDS
+                    .get(index)
+                    .and_then(|limits| unwrapped(item, *limits))
+                    .unwrap_or_else(|| item.to_owned())
+            };
+            Vec::from_iter(field.split(',').map(item)).join(",")
+        });
+        match quartz.build().parse(&Vec::from_iter(spelled).join(" ")) {
+            Ok(pattern) => {
+                Ok(Self { pattern: pattern.into(), days_before_last, is_nearest_weekday, typed: text })
+            }
             Err(error) => Err(format!("`{text}` is not Quartz cron: {error}")),
         }
     }

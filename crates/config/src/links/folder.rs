@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Checker, one};
-use crate::{LocalPath, TimeSpan};
+use crate::{LocalPath, TimeSpan, traps};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -56,6 +56,12 @@ impl FolderLink {
     pub(super) fn check(&self, checker: &mut Checker) {
         let is_plain = self.extension.len() == 3 && self.extension.chars().all(|c| c.is_ascii_alphanumeric());
         checker.require(is_plain, &["folder", "extension"], "is 3 letters or digits");
+        if traps::is_packed(&self.extension) {
+            checker.warn(
+                &["folder", "extension"],
+                "the files hold plain HL7, whatever their extension".to_owned(),
+            );
+        }
         let fits = (1..=10_000).contains(&self.messages_per_file);
         checker.require(fits, &["folder", "messages_per_file"], "is from 1 to 10,000");
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{ByteSize, Findings, LocalPath, TimeSpan};
+use crate::{ByteSize, Findings, LocalPath, TimeSpan, traps};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -95,6 +95,10 @@ impl FolderSource {
         }
         if self.marker.as_ref() == Some(&self.extension) {
             fault("marker", "`marker` must differ from `extension`");
+        }
+        if traps::is_packed(&self.extension.0) {
+            let cause = "such files are not unpacked; each is kept whole in rejected/";
+            findings.warn(&["sources", name, "folder", "extension"], cause);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Lets serde read the tree, and words its complaints for someone who knows no Rust.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -9,11 +10,13 @@ use serde::de::{self, DeserializeSeed, Expected, Unexpected, Visitor};
 
 use super::tree::{Node, Scalar, Value};
 use super::{Fault, LOCAL_PATH};
+use crate::traps;
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     pub node: &'a Node,
     pub folder: &'a Path,
+    pub warnings: &'a RefCell<Vec<Fault>>,
 }
 
 impl<'a> Reader<'a> {
@@ -108,6 +111,9 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
         }
         let typed =
             self.node.text().filter(|text| !text.is_empty()).ok_or_else(|| self.mismatch("a path"))?;
+        self.warnings
+            .borrow_mut()
+            .extend(traps::in_path(typed).map(|cause| Fault::at(self.node.place, cause)));
         let path: std::path::PathBuf = self.folder.join(typed).components().collect();
         let path = path.to_str().ok_or_else(|| self.mismatch("a path in a folder whose name is UTF-8"))?;
         visitor.visit_newtype_struct(StrDeserializer::new(path))

@@ -7,6 +7,7 @@ mod deserializer;
 mod tree;
 mod variables;
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use xxhash_rust::xxh3::Xxh3;
 use self::deserializer::Reader;
 use self::tree::{Node, Place};
 pub(crate) use self::variables::Variables;
-use crate::Problem;
+use crate::{Problem, traps};
 
 /// The newtype name by which a path asks to be resolved against the file's folder.
 pub(crate) const LOCAL_PATH: &str = "LocalPath";
@@ -81,9 +82,37 @@ impl Document {
         Ok(Self { file, root })
     }
 
-    pub(crate) fn deserialize<T: DeserializeOwned>(&self, folder: &Path) -> Result<T, Problem> {
-        T::deserialize(Reader { node: &self.root, folder })
-            .map_err(|fault| fault.located(&self.file, Severity::Error))
+    /// With the warnings about its paths.
+    pub(crate) fn deserialize<T: DeserializeOwned>(
+        &self,
+        folder: &Path,
+    ) -> Result<(T, Vec<Problem>), Problem> {
+        let warnings = RefCell::default();
+        let read = T::deserialize(Reader { node: &self.root, folder, warnings: &warnings });
+        Ok((
+            read.map_err(|fault| fault.located(&self.file, Severity::Error))?,
+            self.warnings(warnings.take()),
+        ))
+    }
+
+    /// Warnings about every URL and header.
+    pub(crate) fn traps_in_requests(&self) -> Vec<Problem> {
+        let mut found = Vec::new();
+        self.root.visit(&mut Vec::new(), &mut |keys, node, typed| {
+            let allowed = match keys {
+                ["agents", .., "json", "url"] => "{patient}",
+                [.., "http" | "fhir" | "webhook" | "console", "url"]
+                | [.., "oauth", "token_url"]
+                | [.., "headers", _] => "",
+                _ => return,
+            };
+            found.extend(traps::in_request(typed, allowed).map(|cause| Fault::at(node.place, cause)));
+        });
+        self.warnings(found)
+    }
+
+    fn warnings(&self, faults: Vec<Fault>) -> Vec<Problem> {
+        faults.into_iter().map(|fault| fault.located(&self.file, Severity::Warning)).collect()
     }
 
     /// Gives `digest` the content of these top-level sections, without its layout.

@@ -68,6 +68,21 @@ impl Node {
         named_at.place
     }
 
+    /// Gives `visitor` each single value as it was typed, with the keys that lead to it.
+    pub fn visit<'a>(&'a self, keys: &mut Vec<&'a str>, visitor: &mut impl FnMut(&[&str], &Self, &str)) {
+        match &self.value {
+            Value::Scalar(scalar) => visitor(keys, self, scalar.typed.as_ref().unwrap_or(&scalar.text)),
+            Value::List(items) => items.iter().for_each(|item| item.visit(keys, visitor)),
+            Value::Map(entries) => {
+                for (key, value) in entries {
+                    keys.push(key.text().unwrap_or_default());
+                    value.visit(keys, visitor);
+                    keys.pop();
+                }
+            }
+        }
+    }
+
     pub fn digest(&self, digest: &mut Xxh3) {
         match &self.value {
             Value::Scalar(Scalar { text, .. }) => digest.update(format!("{}:{text}", text.len()).as_bytes()),

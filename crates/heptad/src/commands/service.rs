@@ -16,9 +16,13 @@ pub struct Arguments {
     /// Where to serve gRPC, in place of `services.NAME.listen`
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<Address>,
+    /// Set by `heptad up`, which has shown the configuration's warnings
+    #[arg(long, hide = true)]
+    supervised: bool,
 }
 
-pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: &Invocation) -> Result<()> {
+pub async fn run(service: Service, arguments: Arguments, invocation: &Invocation) -> Result<()> {
+    let Arguments { listen, supervised } = arguments;
     let config = invocation.config()?;
     let mut servers = Servers::default();
     if service != Service::Console {
@@ -30,6 +34,9 @@ pub async fn run(service: Service, Arguments { listen }: Arguments, invocation: 
 
     let process = Process::new(service, config, servers, listen);
     let telemetry = Telemetry::start(&process).await?;
+    if !supervised {
+        process.config().warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    }
     let ended = serve(process).await;
     telemetry.finish().await;
     ended

@@ -89,6 +89,16 @@ impl Request {
         self.message().header().field(10).decoded().into_owned()
     }
 
+    /// MSH-13, from a sender that numbers its messages (2.10.1). With 0 or -1 it asks where to start.
+    pub fn sequence_number(&self) -> Option<i64> {
+        self.message().header().field(13).value().trim().parse().ok().filter(|number| *number >= -1)
+    }
+
+    /// Whether the message is itself an ACK. To answer one unasked could go on for ever.
+    pub fn is_acknowledgement(&self) -> bool {
+        self.message().header().field(9).value().trim().eq_ignore_ascii_case("ACK")
+    }
+
     /// The one answer of original mode.
     pub fn original_code(verdict: &Verdict) -> Code {
         match verdict {
@@ -102,7 +112,8 @@ impl Request {
     pub fn codes(&self, verdict: &Verdict) -> Vec<Code> {
         let header = self.message().header();
         let [accept, application] = [15, 16].map(|field| When::parse(&header.field(field).value()));
-        if accept.is_none() && application.is_none() {
+        let is_acknowledgement = self.is_acknowledgement();
+        if accept.is_none() && application.is_none() && !is_acknowledgement {
             return vec![Self::original_code(verdict)];
         }
         let success = *verdict == Verdict::Accepted;
@@ -116,7 +127,10 @@ impl Request {
             codes.push(commit);
         }
         // A message that was refused at the door never reaches the application.
-        if application.is_some_and(|when| when.applies(success)) && (success || codes.is_empty()) {
+        if application.is_some_and(|when| when.applies(success))
+            && !is_acknowledgement
+            && (success || codes.is_empty())
+        {
             codes.push(Self::original_code(verdict));
         }
         codes
@@ -140,7 +154,14 @@ impl Request {
 
         let msa = format!("MSA{0}{code}{0}{1}", delimiters.field, sent(10));
         match verdict {
-            Verdict::Accepted => segments.push(msa),
+            Verdict::Accepted => segments.push(match self.sequence_number() {
+                // -1 lets the sender start with any number.
+                Some(number) => {
+                    let expected = if number > 0 { number } else { -1 };
+                    join(&[&msa, "", &plain(&expected.to_string(), delimiters)], delimiters.field)
+                }
+                None => msa,
+            }),
             Verdict::Unreadable(fault) | Verdict::Unavailable(fault) => {
                 // MSA-3 holds at most 80 characters.
                 let brief: String =

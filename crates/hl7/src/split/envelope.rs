@@ -12,6 +12,9 @@ pub(super) struct Envelope {
     batches: u64,
     in_batch: bool,
     open: bool,
+    /// Whether a trailer has ended a batch, and whether the file has had anything but envelopes with right counts.
+    has_closed: bool,
+    has_content: bool,
 }
 
 impl Envelope {
@@ -20,7 +23,12 @@ impl Envelope {
         self.open
     }
 
+    pub fn is_empty_batch(&self) -> bool {
+        self.has_closed && !self.has_content
+    }
+
     pub fn count_message(&mut self) {
+        self.has_content = true;
         if !self.in_batch {
             self.start_batch();
         }
@@ -38,13 +46,18 @@ impl Envelope {
         let mut rest = &region[start..];
         let first = lines::first(rest);
         if marker::of(first, b'|', true, true).is_some() || (self.open && is_trailer(first)) {
-            pieces.extend(self.read_segment(first).map(Piece::Warning));
+            let had_content = self.has_content;
+            let warning = self.read_segment(first);
+            (self.has_closed, self.has_content) =
+                (first[1].eq_ignore_ascii_case(&b'T'), had_content || warning.is_some());
+            pieces.extend(warning.map(Piece::Warning));
             rest = &rest[first.len()..];
         }
         let text = || {
             let all = rest.split(|byte| matches!(byte, b'\r' | b'\n'));
             all.filter(|line| !line.iter().copied().all(lines::is_padding))
         };
+        self.has_content |= text().next().is_some() && self.open;
         if text().any(|line| marker::looks_like_segment(line.trim_ascii_start()) || holds_header(line)) {
             pieces.push_back(Piece::Unreadable(Unreadable {
                 bytes: rest.to_vec(),

@@ -18,11 +18,27 @@ pub(super) struct Transcoder {
     decoder: Option<Decoder>,
     /// The last few bytes, which may begin a signature.
     pending: Vec<u8>,
+    /// Where the output changes over, each place with whether UTF-16 follows.
+    changes: Vec<(usize, bool)>,
 }
 
 impl Transcoder {
     pub fn new(setting: Option<Charset>) -> Self {
-        Self { setting, started: false, decoder: None, pending: Vec::new() }
+        Self { setting, started: false, decoder: None, pending: Vec::new(), changes: Vec::new() }
+    }
+
+    /// Whether the output at this offset came from UTF-16.
+    pub fn was_wide(&self, offset: usize) -> bool {
+        self.changes[..self.changes.partition_point(|(at, _)| *at <= offset)]
+            .last()
+            .is_some_and(|(_, is_wide)| *is_wide)
+    }
+
+    /// Call when the first `count` bytes have been taken from the output.
+    pub fn drained(&mut self, count: usize) {
+        let passed = self.changes.partition_point(|(at, _)| *at <= count);
+        self.changes.drain(..passed.saturating_sub(1));
+        self.changes.iter_mut().for_each(|(at, _)| *at = at.saturating_sub(count));
     }
 
     pub fn append(&mut self, chunk: &[u8], last: bool, output: &mut Vec<u8>) {
@@ -30,8 +46,10 @@ impl Transcoder {
         input.extend_from_slice(chunk);
         if !self.started && (last || input.len() >= SIGNATURE) {
             self.started = true;
-            self.decoder = Charset::of_bom(&input).or(self.setting).and_then(Charset::wide_decoder);
+            let charset = Charset::of_bom(&input).or_else(|| unmarked_utf_16(&input)).or(self.setting);
+            self.decoder = charset.and_then(Charset::wide_decoder);
             if self.decoder.is_some() {
+                self.changes.push((output.len(), true));
                 output.extend_from_slice(BOM);
             }
         }
@@ -39,6 +57,7 @@ impl Transcoder {
         while let Some((at, next)) = self.next_change(rest) {
             self.pass(&rest[..at], true, output);
             self.decoder = next.wide_decoder();
+            self.changes.push((output.len(), self.decoder.is_some()));
             rest = &rest[at..];
         }
         // An even count keeps UTF-16 in step.
@@ -75,6 +94,16 @@ impl Transcoder {
             }
         }
     }
+}
+
+/// HL7 asks for no byte order mark, but a header's name in UTF-16 can be nothing else.
+fn unmarked_utf_16(start: &[u8]) -> Option<Charset> {
+    let (name, mark) = match *start {
+        [a, 0, b, 0, c, 0, ..] => ([a, b, c], b"\xFF\xFE"),
+        [0, a, 0, b, 0, c, ..] => ([a, b, c], b"\xFE\xFF"),
+        _ => return None,
+    };
+    Charset::of_bom(mark).filter(|_| matches!(&name, b"MSH" | b"FHS" | b"BHS" | b"\x0BMS"))
 }
 
 /// UTF-16 shows by its mark and two ASCII characters. Any narrow set counts as UTF-8 here, and shows by a

@@ -4,12 +4,12 @@ mod sheet;
 
 use std::collections::HashMap;
 
-use heptad_hl7::Charset;
+use heptad_hl7::{Charset, Path};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::written::Text;
-use crate::{Named, Parsed};
+use crate::{Named, Parsed, traps};
 
 /// A table with either `values` or `file`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -40,6 +40,15 @@ impl Table {
     pub fn inline(values: &Named<Text>) -> Self {
         let entries = values.iter().map(|(key, value)| (key.to_owned(), value.0.clone())).collect();
         Self { entries, keys_only: false }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.entries.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// What is odd about a key, if the values at `path` are looked up.
+    pub fn trap_in_keys(&self, path: &Path) -> Option<String> {
+        self.entries.keys().filter_map(|key| traps::in_key(key, path)).min()
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

@@ -9,6 +9,8 @@ use heptad_hl7::Charset;
 
 use super::Table;
 
+/// No sheet that is read has a NUL of its own.
+const UNCLOSED: &str = "\0";
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
 /// Each is a heading, or a number from 1.
@@ -34,7 +36,7 @@ pub(super) enum SheetError {
     SameHeading(String),
     #[error("line {line} has {found} columns, not {expected}; check its quotes, and `delimiter`")]
     Width { line: usize, found: usize, expected: usize },
-    #[error("line {0} has a cell that runs over several lines; check its quotes")]
+    #[error("line {0} has a quote that is never closed, or a key of several lines; check its quotes")]
     LineBreak(usize),
     #[error("line {0} has a value but no key")]
     NoKey(usize),
@@ -91,8 +93,39 @@ fn decode(bytes: &[u8], charset: Charset) -> Result<String, SheetError> {
     }
 }
 
+/// The csv crate takes a quote after a space for text, and lets one that is never closed swallow the rows below.
+/// This drops such spaces, and puts [`UNCLOSED`] into a cell of several lines that does not end at its quote.
+fn with_sound_quotes(text: &str, delimiter: char) -> String {
+    let is_blank = |c: char| c != delimiter && c != '\n' && c.is_whitespace();
+    let ends_cell = |c: char| c == delimiter || c == '\n';
+    let (mut sound, mut rest) = (String::with_capacity(text.len()), text);
+    while !rest.is_empty() {
+        if let Some(quoted) = rest.trim_start_matches(is_blank).strip_prefix('"') {
+            let mut quotes = quoted.match_indices('"').map(|(at, _)| at).peekable();
+            let end = std::iter::from_fn(|| quotes.next().map(|at| (at, quotes.next_if_eq(&(at + 1)))))
+                .find(|(_, twin)| twin.is_none());
+            let (inside, after) =
+                end.map_or((quoted, None), |(at, _)| (&quoted[..at], Some(&quoted[at + 1..])));
+            let is_closed = after
+                .is_some_and(|after| after.trim_start_matches(is_blank).chars().next().is_none_or(ends_cell));
+            sound.extend([
+                "\"",
+                inside,
+                if inside.trim_end().contains('\n') && !is_closed { UNCLOSED } else { "" },
+                "\"",
+            ]);
+            rest = after.unwrap_or_default();
+        }
+        let (cell, after) = rest.split_at(rest.find(ends_cell).map_or(rest.len(), |at| at + 1));
+        sound += cell;
+        rest = after;
+    }
+    sound
+}
+
 fn rows(text: &str, delimiter: char) -> Result<Vec<Row>, SheetError> {
     let delimiter = u8::try_from(delimiter).ok().filter(u8::is_ascii).ok_or(SheetError::Delimiter)?;
+    let text = with_sound_quotes(text, delimiter.into());
     let mut builder = ReaderBuilder::new();
     builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter);
     let mut rows = Vec::new();
@@ -148,11 +181,14 @@ impl Layout {
         let mut entries = HashMap::new();
         for (line, row) in self.rows.iter().filter(|(_, row)| Some(row) != self.headings.as_ref()) {
             let line = *line;
-            if row.len() < needed || row.iter().skip(expected).any(|cell| !cell.is_empty()) {
+            if row.len() < needed && !row.iter().any(|cell| cell.contains(UNCLOSED))
+                || row.iter().skip(expected).any(|cell| !cell.is_empty())
+            {
                 return Err(SheetError::Width { line, found: row.len(), expected });
             }
-            let (key, value) = (&row[self.key], self.value.map_or("", |index| &row[index]));
-            if key.contains('\n') || value.contains('\n') {
+            let cell = |index| row.get(index).unwrap_or_default();
+            let (key, value) = (cell(self.key), self.value.map_or("", cell));
+            if key.contains('\n') || row.iter().any(|cell| cell.contains(UNCLOSED)) {
                 return Err(SheetError::LineBreak(line));
             }
             match entries.entry(key.to_owned()) {
@@ -188,11 +224,16 @@ mod tests {
             &utf16,
             "\u{FEFF}code,name\r\n\r\n007,Zürich\r\n,\r\nB,\"West, upper\"".as_bytes(),
             "Sites, by code;;\r;;\r;Name; CODE \r;Zürich;007\r;West, upper;B\r".as_bytes(),
+            "code, name\n\"007\" , Zürich\nB, \"West, upper\"\n".as_bytes(),
             "sep=\t\ncode\tname\tnote\n007\tZürich\ncode\tname\tnote\nB\tWest, upper\tx\n".as_bytes(),
         ] {
             assert_eq!(sheet(saved).unwrap().entries, sheet(clean).unwrap().entries);
         }
         assert_eq!(sheet(clean).unwrap().get("007"), Some("Zürich"));
+        assert_eq!(
+            sheet("code,name\r\nA,\"one\r\n\"\"two\"\"\"\r\nB,b").unwrap().get("A"),
+            Some("one\n\"two\"")
+        );
     }
 
     #[test]
@@ -202,7 +243,8 @@ mod tests {
             (b"code:name\nA:B\n", "check `key`, `value` and `delimiter`"),
             (b"code,name\n\n\nA,West, upper\n", "line 4 has 3 columns, not 2"),
             (b"code,name\nA,x\nA,y\n", "line 3 gives `A` a second"),
-            (b"code,name\nA,\"x\nB,y\n", "line 2 has a cell that runs over"),
+            (b"code,name\nA,\"x\nB,y\n", "line 2 has a quote that is never closed"),
+            (b"code,name\nA,\"x\nB,\"y\"\n", "line 2 has a quote that is never closed"),
             (b"code,name\n,x\n", "line 2 has a value but no key"),
             (b"code,name\n", "no rows"),
             (b"PK\x03\x04", "workbook"),

@@ -12,6 +12,7 @@ use super::loose::{loose, loses_meaning};
 use super::ranges::{Dates, Numbers};
 use crate::compiler::Compiler;
 use crate::lookup::Table;
+use crate::traps;
 
 /// A value in a message.
 pub(super) struct Seen<'v> {
@@ -60,7 +61,8 @@ impl Check {
     pub fn compile(&mut self, path: &Path, compiler: &mut Compiler) {
         match self {
             Self::AnyPasses(Test::In { name, table }) => {
-                *table = compiler.at("in", |compiler| compiler.table(name))
+                *table = compiler.at("in", |compiler| compiler.table(name));
+                compiler.warn_of(table.trap_in_keys(path));
             }
             Self::AnyPasses(Test::Equals { typed, .. }) => {
                 // No two HL7 versions differ by their points alone.
@@ -72,12 +74,14 @@ impl Check {
                          write `{{ exact: \"{value}\" }}` if they count"
                     ));
                 }
-                for value in typed.iter().filter(|value| value.contains('^')) {
-                    compiler.warn(format!(
-                        "`{value}` is compared with one component; test each by its own path, as in \
-                         `MSH-9.1: ADT` and `MSH-9.2: A01`"
-                    ));
-                }
+                compiler.warn_of(typed.iter().filter_map(|value| traps::in_compared(value, path, true)));
+            }
+            Self::AnyPasses(Test::Exact(typed) | Test::Prefix(typed) | Test::Contains(typed)) => {
+                compiler.warn_of(typed.iter().filter_map(|value| traps::in_compared(value, path, false)));
+            }
+            Self::AnyPasses(Test::Regex(patterns)) => {
+                compiler
+                    .warn_of(patterns.iter().filter_map(|pattern| traps::in_pattern(pattern.as_str(), path)));
             }
             Self::AnyPasses(_) => {}
             Self::Not(opposite) => compiler.at("not", |compiler| opposite.compile(path, compiler)),

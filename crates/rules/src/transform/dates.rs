@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::draft::Draft;
 use super::{Cause, Edit};
-use crate::Parsed;
 use crate::compiler::Compiler;
+use crate::{Parsed, traps};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -77,7 +77,10 @@ impl Date {
 
     fn read(&self, text: &str) -> Option<Timestamp> {
         let Some(format) = &self.from_format else { return text.parse().ok() };
-        let read = BrokenDownTime::parse(&format.0.0, text).ok()?;
+        // `%Y` would take 26 for the year 26.
+        let read = BrokenDownTime::parse(&format.0.0, text)
+            .ok()
+            .filter(|read| read.year().is_none_or(|year| year >= 1000))?;
         let given = [
             (read.second(), Precision::Second),
             (read.minute(), Precision::Minute),
@@ -115,6 +118,11 @@ impl Edit for Date {
     }
 
     fn compile(&mut self, compiler: &mut Compiler, _: bool) {
+        for (key, format) in [("format", &self.format), ("from_format", &self.from_format)] {
+            compiler.at(key, |compiler| {
+                compiler.warn_of(format.as_ref().and_then(|format| traps::in_date_format(&format.0.0)))
+            });
+        }
         if self
             .from_format
             .as_ref()

@@ -40,6 +40,8 @@ pub(crate) enum Cause {
     Lacks { place: String, charset: String },
     #[error("the message has a line that is no segment, and cannot be rewritten without losing it")]
     StrayLines,
+    #[error("the message switches character sets by an escape, so it cannot be converted to another")]
+    SwitchesCharset,
     #[error("the result is more than {parts} messages or {mebibytes} MiB")]
     TooLarge { parts: usize, mebibytes: usize },
 }

@@ -64,7 +64,8 @@ impl Edit for AddRepetition {
         self.0.targets()
     }
 
-    fn compile(&mut self, compiler: &mut Compiler, _: bool) {
+    fn compile(&mut self, compiler: &mut Compiler, in_loop: bool) {
+        self.0.compile(compiler, in_loop);
         if self.0.path.repetition.is_some() {
             compiler.fault("the new repetition comes last, so its path has no [n]");
         }

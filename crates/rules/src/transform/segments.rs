@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use heptad_hl7::{EditError, Path, PathError, SegmentName, SegmentPath};
+use heptad_hl7::{EditError, Path, PathError, SegmentName, SegmentPath, dictionary};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -97,6 +97,11 @@ impl Edit for AddSegment {
         if name == Some(SegmentName::MSH) || self.before.is_some_and(|path| path.name == SegmentName::MSH) {
             compiler.fault(EditError::Header.to_string());
         }
+        if self.text.texts().any(|text| text.trim_end().contains(['\r', '\n']) || text.contains(r"\r")) {
+            compiler.warn(
+                "`text` is one segment, and a line end in it is sent as text; give each segment a step",
+            );
+        }
         if self.after.is_some() && self.before.is_some() {
             compiler.fault("give `after` or `before`, not both");
         }
@@ -112,8 +117,7 @@ pub(super) struct DeleteSegments {
     #[serde(default, rename = "where", deserialize_with = "given")]
     only: Option<Match>,
     /// Also deletes what is under each: an OBR's OBX and NTE.
-    #[serde(default)]
-    with_children: bool,
+    with_children: Option<bool>,
 }
 
 impl Edit for DeleteSegments {
@@ -123,8 +127,12 @@ impl Edit for DeleteSegments {
         for segment in (1..doomed.len()).filter(|&index| rank(&self.names, outline, index).is_some()) {
             let view = draft.view().on(Focus { segment, repetition: None });
             if self.only.as_ref().is_none_or(|only| only.holds(view)) {
-                doomed[if self.with_children { outline.group(segment) } else { segment..segment + 1 }]
-                    .fill(true);
+                doomed[if self.with_children == Some(true) {
+                    outline.extent(segment)
+                } else {
+                    segment..segment + 1
+                }]
+                .fill(true);
             }
         }
         draft.editor.retain_segments(|index, _| !doomed[index]);
@@ -144,6 +152,16 @@ impl Edit for DeleteSegments {
         {
             compiler.fault(EditError::Header.to_string());
         }
+        let picks_some = |path: &SegmentPath| self.only.is_some() || path.occurrence.is_some();
+        let heads = self.names.iter().filter_map(|name| match **name {
+            Pattern::Segment(path) if picks_some(&path) && HEADS.contains(&path.name.as_str()) => {
+                Some(path.name)
+            }
+            _ => None,
+        });
+        compiler.warn_of(heads.filter(|_| self.with_children.is_none()).map(|name| {
+            format!("what is under a deleted {name} would pass to the one before it; add `with_children: true`, or `false`")
+        }));
         compiler.at("where", |compiler| match &mut self.only {
             Some(only) if only.is_empty() => compiler.fault("`where` has no test"),
             Some(only) => only.compile(compiler),
@@ -228,7 +246,7 @@ pub(super) struct Renumber {
 impl Edit for Renumber {
     fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
         let outline = draft.outline;
-        for &Parsed(name) in self.names.iter() {
+        for &Parsed(name) in self.names.iter().filter(|name| dictionary::has_set_id(name.0) != Some(false)) {
             let mut counts: HashMap<Option<usize>, usize> = HashMap::new();
             for &index in outline.named(name) {
                 // Each OBR has an ORC to itself, yet the orders are counted through.
@@ -247,12 +265,19 @@ impl Edit for Renumber {
 
     fn compile(&mut self, compiler: &mut Compiler, in_loop: bool) {
         refuse_loop(compiler, in_loop);
-        for name in self.names.iter().filter(|name| WITHOUT_SET_ID.contains(&name.as_str())) {
-            compiler.fault(format!("{}-1 is no set id", name.0));
+        for &Parsed(name) in self.names.iter() {
+            if REFUSED.contains(&name.as_str()) {
+                compiler.fault(format!("{name}-1 is no set id"));
+            } else if dictionary::has_set_id(name) == Some(false) {
+                compiler.warn(format!("{name}-1 is no set id, and stays as it is"));
+            }
         }
     }
 }
 
-/// Common segments whose first field means something else.
-const WITHOUT_SET_ID: [&str; 12] =
+/// Segments that others belong to.
+const HEADS: [&str; 10] = ["PID", "ORC", "OBR", "OBX", "SPM", "FT1", "IN1", "RXA", "RXE", "RGS"];
+
+/// Of the segments without a set id, those that are a fault. Others only get a warning, since they were once allowed.
+const REFUSED: [&str; 12] =
     ["MSH", "MSA", "EVN", "PD1", "PV2", "MRG", "ORC", "SCH", "RXA", "RXE", "RXO", "RXR"];

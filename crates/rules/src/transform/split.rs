@@ -39,7 +39,7 @@ struct Group {
 
 impl Split {
     pub fn parts(&self, message: &Message, outline: &Outline) -> Result<Vec<String>, Cause> {
-        if outline.named(*self.by).len() < 2 {
+        if self.units(outline).nth(1).is_none() {
             return Ok(vec![message.to_string()]);
         }
         let groups = self.groups(outline);
@@ -60,9 +60,15 @@ impl Split {
         Ok(parts)
     }
 
+    /// An order's prior results stay with it.
+    fn units(&self, outline: &Outline) -> impl Iterator<Item = usize> {
+        outline.named(*self.by).iter().copied().filter(|&index| !outline.is_prior(index))
+    }
+
     /// By the index of their heads.
     fn groups(&self, outline: &Outline) -> BTreeMap<usize, Group> {
-        let units = outline.named(*self.by).iter().copied();
+        let units = self.units(outline);
+        let has_patients = outline.patients().nth(1).is_some();
         let heading: BTreeSet<_> = units
             .flat_map(|unit| outline.ancestors(unit).chain([unit]))
             .map(|index| outline.name(index))
@@ -71,7 +77,7 @@ impl Split {
         let end_of = |head: usize| {
             let is_patient = outline.name(head) == "PID";
             let goes_on = |index: &usize| match outline.name(*index) {
-                name if is_patient => name != "PID",
+                name if is_patient => name != "PID" || outline.is_prior(*index),
                 name => name.as_str().starts_with('Z') && !heading.contains(&name),
             };
             (outline.group(head).end..count).find(|index| !goes_on(index)).unwrap_or(count)
@@ -83,7 +89,7 @@ impl Split {
             open.retain(|&(_, end)| index < end);
             let mut head = open.last().map_or(0, |&(head, _)| head);
             let name = outline.name(index);
-            if heading.contains(&name) || name == "PID" && outline.named(name).len() > 1 {
+            if (heading.contains(&name) || name == "PID" && has_patients) && !outline.is_prior(index) {
                 groups.entry(head).or_default().has_inner = true;
                 groups.entry(index).or_default().outer = Some(head);
                 open.push((index, end_of(index)));

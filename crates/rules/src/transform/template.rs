@@ -7,7 +7,7 @@ use heptad_hl7::{Delimiters, EditError, Path};
 
 use super::Cause;
 use super::draft::Draft;
-use crate::view::first_value;
+use crate::view::as_one_value;
 
 #[derive(Debug, Clone)]
 pub(super) struct Template(Vec<Piece>);
@@ -31,6 +31,11 @@ impl Template {
         }
     }
 
+    /// The text between the paths.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(&**text) } else { None })
+    }
+
     /// As one escaped value.
     pub fn value(&self, draft: &Draft) -> Result<String, Cause> {
         self.fill(draft, |text, delimiters| delimiters.escape(text))
@@ -38,7 +43,7 @@ impl Template {
 
     /// As HL7, where the template's own `|^~\&` stand for the message's delimiters.
     pub fn hl7(&self, draft: &Draft) -> Result<String, Cause> {
-        self.fill(draft, |text, delimiters| {
+        let filled = self.fill(draft, |text, delimiters| {
             let mut raw = String::new();
             for character in text.chars() {
                 let (own, name) = match character {
@@ -55,7 +60,9 @@ impl Template {
                 raw.push(own.ok_or(EditError::Undeclared(name))?);
             }
             Ok(raw.into())
-        })
+        })?;
+        // A blank value at the end of a field leaves no separator behind.
+        Ok(if self.0.len() > 1 { draft.syntax.without_trailing_separators(&filled) } else { filled })
     }
 
     fn fill(
@@ -68,10 +75,11 @@ impl Template {
         for piece in &self.0 {
             match piece {
                 Piece::Text(text) => raw += &write_text(text, delimiters)?,
-                Piece::Value(path) => {
-                    let value = draft.view().part(path).map_or("", first_value);
-                    raw += &if path.is_delimiters() { delimiters.escape(value)? } else { value.into() };
-                }
+                Piece::Value(path) => match draft.view().value(path) {
+                    Some(value) if path.is_delimiters() => raw += &delimiters.escape(value.raw())?,
+                    Some(value) => raw += &as_one_value(value, delimiters)?,
+                    None => {}
+                },
             }
         }
         Ok(raw)

@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::draft::Draft;
 use super::{Cause, Edit};
-use crate::Parsed;
 use crate::compiler::Compiler;
 use crate::written::{OneOrMore, Text};
+use crate::{Parsed, traps};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +31,8 @@ impl Edit for Replace {
 
     /// The regex crate would put nothing for an unknown group, and takes `$1A` for one.
     fn compile(&mut self, compiler: &mut Compiler, _: bool) {
+        compiler.at("regex", |compiler| compiler.warn_of(traps::in_pattern(self.regex.as_str(), &self.path)));
+        compiler.at("with", |compiler| compiler.warn_of(traps::in_replacement(&self.with, &self.path)));
         for reference in self.with.split("$$").flat_map(|text| text.split('$').skip(1)) {
             let is_name = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
             let group: String = reference.trim_start_matches('{').chars().take_while(is_name).collect();

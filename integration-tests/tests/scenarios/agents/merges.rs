@@ -29,7 +29,7 @@ async fn a_merge_brings_records_together_and_undoing_it_gives_each_its_own_again
 
     assert!(clinic.refused(&["records", "unmerge", "NEW"]).await.contains("merged away"));
     clinic.run(&["records", "unmerge", "OLD"]).await;
-    assert_eq!(clinic.sync().await, "1 added, 3 unchanged");
+    assert_eq!(clinic.sync().await, "1 added");
     // An agent that reads the merge for the first time does not repeat it.
     assert_eq!(clinic.json(&["jobs", "run", "second"]).await["merged"], 0);
     assert_eq!(clinic.chart("OLD", VALUE).await, ["131", "133"]);

@@ -137,7 +137,8 @@ async fn the_simulated_hospital_gives_a_document_for_each_result() {
     clinic.write("in/all.hl7", std::fs::read(corpus.join("google+simhospital/messages.hl7")).unwrap());
     clinic.start_all();
     clinic.wait_for_count("heptad_routings", 1013).await;
-    assert_eq!(clinic.sync().await, "3259 added");
+    // 3,259 results have a value, and 39 only a note.
+    assert_eq!(clinic.sync().await, "3298 added");
     assert_eq!(clinic.sync().await, "");
     let largest =
         clinic.sql("select record_id from heptad_documents group by 1 order by count(*) desc limit 3").await;

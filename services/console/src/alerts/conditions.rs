@@ -58,6 +58,8 @@ fn gravity_and_advice(kind: AlertKind) -> (bool, &'static str) {
             false,
             "The earlier message was replaced in the tables, and both were routed. Tell the sender, or set `check_duplicates: false`.",
         ),
+        PatientDoubt => (false, "The messages are in no record. Open Records, and say whose they are."),
+        AfterLoadFailed => (false, "Open Problems for the error. Correct the procedure, then retry."),
         JobFailed => (false, "Open Agents for the run's errors."),
         CertificateExpiring => (false, "Renew it before then."),
     }
@@ -137,10 +139,29 @@ fn is_overdue(silence: &Silence, last: i64, now: i64) -> bool {
 }
 
 fn messages(config: &Config, survey: &Survey, findings: &mut Findings) {
-    use AlertKind::{ControlIdReused, Parked, Rejected, Unmatched};
-    findings.cannot_judge(survey.tallies.is_err(), &[Parked, Rejected, Unmatched, ControlIdReused]);
+    use AlertKind::{AfterLoadFailed, ControlIdReused, Parked, PatientDoubt, Rejected, Unmatched};
+    findings.cannot_judge(
+        survey.tallies.is_err(),
+        &[Parked, Rejected, Unmatched, ControlIdReused, PatientDoubt, AfterLoadFailed],
+    );
     let lately = format!("in the last {}", config.alerts.window);
-    for tally in survey.tallies.iter().flatten() {
+    if let Ok(tallies) = &survey.tallies {
+        if tallies.doubts > 0 {
+            findings.add(
+                PatientDoubt,
+                "records",
+                format!("{} about whose a message is", counted(tallies.doubts, "open doubt")),
+            );
+        }
+        for (schema, count) in &tallies.failed_calls {
+            findings.add(
+                AfterLoadFailed,
+                schema,
+                format!("`after_load` failed for {} in schema {schema}", counted(*count, "message")),
+            );
+        }
+    }
+    for tally in survey.source_tallies() {
         let name = &tally.source;
         let is_routed = config.rules.destinations().iter().any(|destination| destination.takes_from(name));
         let counts = [

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod audit;
+pub mod doubts;
 pub mod message;
 pub mod messages;
 pub mod overview;

@@ -93,8 +93,8 @@ fn figures(survey: &Survey, history: &History) -> Markup {
         } }
     };
     let parked: Option<u64> = survey.links().map(|link| link.waiting?.parked).sum();
-    let unread: u64 = survey.tallies.iter().flatten().map(|tally| tally.rejected).sum();
-    let unstored: u64 = survey.tallies.iter().flatten().map(|tally| tally.unstored).sum();
+    let unread: u64 = survey.source_tallies().map(|tally| tally.rejected).sum();
+    let unstored: u64 = survey.source_tallies().map(|tally| tally.unstored).sum();
     html! {
         .tiles {
             (tile("Received", survey.sources.is_ok(), Series::Received, " /s"))

@@ -1,6 +1,7 @@
 //! Patients' records, with their documents and each one's versions.
 
 use axum::extract::{Path, Query};
+use heptad_hl7::identity::Identifier;
 use heptad_proto::v1::{Document, ExportRecordRequest, GetRecordRequest, ListRecordsRequest, Record};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -34,7 +35,9 @@ pub async fn list(visit: Visit, Query(Search { q, agent, page, .. }): Query<Sear
             td { (summary.agents.join(", ")) }
         }
     } };
+    let doubts = visit.console.latest_survey().await.tallies.as_ref().map_or(0, |tallies| tallies.doubts);
     let content = html! {
+        @if doubts > 0 { p { a.button href="/doubts" { (counted(doubts, "doubt")) " about whose a message is →" } } }
         form.card.search action="/records" role="search" { .row {
             input type="search" name="q" value=(q) autocomplete="off" placeholder="Patient id, or the start of a family name" aria-label="Patient id or family name";
             button.primary { "Search" }
@@ -49,16 +52,16 @@ pub async fn list(visit: Visit, Query(Search { q, agent, page, .. }): Query<Sear
     Ok(visit.page(Section::Records, "Records", content))
 }
 
-fn name(record: &Record) -> Markup {
+pub(super) fn name(record: &Record) -> Markup {
     match format!("{}, {}", record.family_name, record.given_name).trim_matches([',', ' ']) {
         "" => html! { "No name" },
         name => value(name),
     }
 }
 
-fn identifiers(record: &Record) -> Markup {
+pub(super) fn identifiers(record: &Record) -> Markup {
     html! { @for identifier in &record.identifiers {
-        a href=(link("/messages", &[("q", &identifier.value)])) title="This patient's messages" { code { (value(&identifier.value)) } }
+        a href=(link("/messages", &[("q", &Identifier::from(identifier).to_string())])) title="This patient's messages" { code { (value(&identifier.value)) } }
         span.muted { " " (value(&identifier.authority)) " " }
     } }
 }

@@ -59,6 +59,8 @@ pub fn routes() -> Vec<Route> {
         get("/agents/runs", ANALYST, agents::runs),
         post("/agents/order", OPERATOR, agents::order),
         get("/records", ANALYST, records::list),
+        get("/doubts", ANALYST, doubts::page),
+        post("/doubts/settle", OPERATOR, doubts::settle),
         get("/records/{id}", ANALYST, records::page),
         get("/records/{id}/bundle", ANALYST, records::export),
         get("/audit", ADMIN, audit::page),

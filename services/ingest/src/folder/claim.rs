@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use heptad_config::sources::FolderSource;
+use heptad_config::sources::{FileOrder, FolderSource};
 use heptad_proto::ReceiptId;
 use heptad_runtime::failpoint;
 use uuid::Uuid;
@@ -69,6 +69,11 @@ impl<'a> Claims<'a> {
         while let Some(entry) = ready.front().filter(|_| files < room && bytes < MAX_BYTES) {
             match self.take(entry, &claim, left) {
                 Ok(true) => (files, bytes) = (files + 1, bytes + entry.stamp.size),
+                // Later files must not pass one that is still being written.
+                Ok(false) if left.being_written > 0 && self.settings.order == FileOrder::OldestFirst => {
+                    left.behind += ready.len() as u64 - 1;
+                    ready.clear();
+                }
                 Ok(false) => {}
                 Err(error) => {
                     outcome = Err(error);

@@ -51,6 +51,8 @@ pub fn names(folder: &Path) -> Result<Vec<OsString>, Error> {
 pub struct Left {
     pub young: u64,
     pub being_written: u64,
+    /// Ready, but later than one that is being written.
+    pub behind: u64,
     pub small: u64,
     pub unmarked: u64,
     pub foreign: u64,
@@ -61,6 +63,7 @@ impl fmt::Display for Left {
         let reasons = [
             (self.young, "younger than min_age"),
             (self.being_written, "still being written"),
+            (self.behind, "waiting behind that"),
             (self.small, "smaller than min_size"),
             (self.unmarked, "without a marker"),
             (self.foreign, "hidden or with another extension"),

@@ -111,7 +111,7 @@ impl OpenFile {
         })
     }
 
-    /// A file without any gives one all the same, to be rejected, so that it shows among the receipts.
+    /// A file without any, unless it is an empty batch, gives one to be rejected, so that it shows among the receipts.
     fn next_message(&mut self, source: &Source, chunk: &mut [u8]) -> Result<Option<Noted>, Error> {
         loop {
             while let Some(piece) = self.splitter.pop() {
@@ -129,7 +129,7 @@ impl OpenFile {
             }
         }
         let last = self.annotator.finish();
-        if last.is_none() && self.ordinal == 0 {
+        if last.is_none() && self.ordinal == 0 && !self.splitter.is_empty_batch() {
             let mut start = Vec::new();
             let file = File::open(&self.path).to("open", &self.path)?;
             file.take(CHUNK_BYTES as u64).read_to_end(&mut start).to("read", &self.path)?;

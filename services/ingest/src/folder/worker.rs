@@ -29,6 +29,9 @@ const PEEK_EVERY: Duration = Duration::from_millis(100);
 /// How soon a file that was still being written is tried again.
 const WRITER_PATIENCE: Duration = Duration::from_millis(500);
 
+/// A file that stays open for this long, with others waiting behind it, is a problem.
+const HELD_UP_AFTER: Duration = Duration::from_secs(20);
+
 struct Worker<'a> {
     ingest: &'a Ingest,
     source: &'a Source,
@@ -36,6 +39,8 @@ struct Worker<'a> {
     tenure: &'a Tenure,
     looker: Looker,
     left: Left,
+    /// Since when files have waited behind one that is being written.
+    held_since: Option<Instant>,
     kept_aside: u64,
     changed: u64,
 }
@@ -49,6 +54,7 @@ pub(super) async fn work(ingest: Arc<Ingest>, folder: Folder, tenure: Tenure) ->
         tenure: &tenure,
         looker: Looker::default(),
         left: Left::default(),
+        held_since: None,
         kept_aside: 0,
         changed: 0,
     };
@@ -58,7 +64,7 @@ pub(super) async fn work(ingest: Arc<Ingest>, folder: Folder, tenure: Tenure) ->
         worker.show(0);
         match outcome {
             Ok(wait) => {
-                tenure.part().clear_problem();
+                worker.report_hold_up();
                 tenure.unless_ended(worker.rest(wait, seen, began.elapsed())).await;
             }
             Err(error) if !tenure.is_over() => {
@@ -98,6 +104,7 @@ impl Worker<'_> {
                 block_in_place(|| claims.make(&mut ready, &mut self.left, || !self.tenure.is_over()))?
             {
                 self.finish(claim).await?;
+                self.held_since = None;
                 self.tenure.part().clear_problem();
                 wait = Duration::ZERO;
             }
@@ -168,6 +175,17 @@ impl Worker<'_> {
             }
         }
         Ok(())
+    }
+
+    fn report_hold_up(&mut self) {
+        self.held_since = (self.left.behind > 0).then(|| self.held_since.unwrap_or_else(Instant::now));
+        if self.held_since.is_some_and(|since| since.elapsed() > HELD_UP_AFTER) {
+            self.tenure.part().set_problem(
+                "a program keeps the oldest file open for writing, and later ones wait behind it",
+            );
+        } else {
+            self.tenure.part().clear_problem();
+        }
     }
 
     fn show(&self, files_ahead: usize) {

@@ -70,6 +70,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     async fn converse(&mut self) -> Result<(), Closed> {
         let Listener { source, stop, .. } = self.listener;
         let mut frames = Frames::new(self.listener);
+        let mut last_number = None;
         loop {
             let mut contents = Vec::new();
             let Some(read) = stop.run_until_cancelled(frames.read(&mut self.stream, &mut contents)).await
@@ -79,7 +80,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             let mut arrivals = Vec::new();
             let mut exchanges: Vec<Exchange> = contents
                 .into_iter()
-                .map(|frame| Exchange::read(source, &self.origin, &frame, &mut arrivals))
+                .map(|content| Exchange::of(source, &self.origin, content, &mut arrivals))
                 .collect();
             if let Err(Closed::Framing(heptad_mllp::Error::TooLarge { start, .. })) = &read {
                 exchanges.push(Exchange::too_large(source, &self.origin, start, &mut arrivals));
@@ -87,6 +88,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             if exchanges.is_empty() {
                 return read;
             }
+            exchanges.iter().for_each(|exchange| exchange.check_sequence(&mut last_number, &mut arrivals));
             let accepted = self.accept(&arrivals).await;
             self.answer(&exchanges, accepted).await?;
             if accepted < arrivals.len() {

@@ -5,6 +5,7 @@ use heptad_hl7::ack::{Code, Fault, Request, Verdict};
 use heptad_hl7::{ReadError, Timestamp, Unreadable};
 use heptad_proto::ReceiptId;
 
+use super::frames::Content;
 use crate::source::{Arrival, Noted, Source};
 
 /// A new frame's start, found within a frame that its sender gave up on.
@@ -14,6 +15,7 @@ pub struct Exchange {
     messages: Vec<Received>,
     /// How many arrivals there are up to and including this frame's.
     pub end: usize,
+    is_batch: bool,
 }
 
 struct Received {
@@ -23,8 +25,41 @@ struct Received {
 }
 
 impl Exchange {
-    /// Adds the frame's receipts to `arrivals`. A blank frame has none, and is only refused.
-    pub fn read(source: &Source, origin: &str, frame: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
+    /// Adds the receipts to `arrivals`.
+    pub fn of(source: &Source, origin: &str, content: Content, arrivals: &mut Vec<Arrival>) -> Self {
+        match content {
+            Content::Frame(frame) => Self::read(source, origin, &frame, arrivals),
+            Content::EndedEarly(bytes) => {
+                Self::new(source, origin, vec![Noted::unreadable(&bytes, ReadError::EndedEarly)], arrivals)
+            }
+            // An answer could pass for that of the sender's next frame.
+            Content::Unframed(bytes) => {
+                arrivals.push(source.arrival(
+                    ReceiptId::fresh(),
+                    origin,
+                    Noted::unreadable(&bytes, ReadError::Unframed),
+                ));
+                Self { messages: Vec::new(), end: arrivals.len(), is_batch: false }
+            }
+        }
+    }
+
+    /// Puts a warning on a message whose MSH-13 is not one more than the last on its connection.
+    pub fn check_sequence(&self, last: &mut Option<i64>, arrivals: &mut [Arrival]) {
+        for Received { id, request, .. } in &self.messages {
+            let Some(number) = request.sequence_number() else { continue };
+            let expected = last.replace(number).filter(|last| *last > 0).map(|last| last.saturating_add(1));
+            if let Some(expected) = expected.filter(|expected| number > 0 && number != *expected) {
+                let own = arrivals.iter_mut().filter(|arrival| arrival.receipt.id == id.0.as_bytes()[..]);
+                own.for_each(|own| {
+                    own.receipt.warnings.push(format!("its sequence number is {number}, not {expected}"))
+                });
+            }
+        }
+    }
+
+    /// A blank frame has no receipt, and is only refused. Nor has a header that asks for a sequence number.
+    fn read(source: &Source, origin: &str, frame: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
         let (abandoned, frame) = frame.split_at(memchr::memmem::rfind(frame, RESTART).unwrap_or(0));
         if !abandoned.trim_ascii().is_empty() {
             arrivals.push(source.arrival(
@@ -34,9 +69,15 @@ impl Exchange {
             ));
         }
         let messages = source.read(frame, source.settings.read_options());
+        if matches!(&messages[..], [only] if only.reading.is_err()) && heptad_hl7::is_empty_batch(frame) {
+            return Self { messages: Vec::new(), end: arrivals.len(), is_batch: true };
+        }
         let before = arrivals.len();
         let exchange = Self::new(source, origin, messages, arrivals);
-        if frame.trim_ascii().is_empty() {
+        let asks_for_number = matches!(&exchange.messages[..], [only] if only.request.sequence_number().is_some_and(|number| number < 1));
+        if frame.trim_ascii().is_empty()
+            || asks_for_number && !frame.trim_ascii().iter().any(|byte| matches!(byte, b'\r' | b'\n'))
+        {
             arrivals.truncate(before);
         }
         Self { end: arrivals.len(), ..exchange }
@@ -59,7 +100,11 @@ impl Exchange {
             arrivals.push(source.arrival(id, origin, message));
             Received { id, request, verdict }
         };
-        Self { messages: messages.into_iter().map(receive).collect(), end: arrivals.len() }
+        Self {
+            is_batch: messages.len() > 1,
+            messages: messages.into_iter().map(receive).collect(),
+            end: arrivals.len(),
+        }
     }
 
     /// The frames to send once the broker has the receipts.
@@ -81,14 +126,15 @@ impl Exchange {
             let verdict = overruled.unwrap_or(verdict);
             let codes = match mode {
                 AckMode::Auto => request.codes(verdict),
-                AckMode::Original => vec![Request::original_code(verdict)],
-                AckMode::None => Vec::new(),
+                AckMode::Original if !request.is_acknowledgement() => vec![Request::original_code(verdict)],
+                AckMode::Original | AckMode::None => Vec::new(),
             };
             acks.extend(
                 codes.into_iter().map(|code| request.answer(code, verdict, &control_id(*id, code), now)),
             );
         }
-        if self.messages.len() == 1 || acks.is_empty() {
+        let is_owed_nothing = acks.is_empty() && (!self.messages.is_empty() || mode == AckMode::None);
+        if !self.is_batch || is_owed_nothing {
             return acks;
         }
         let (header, trailer) = (format!("BHS|^~\\&|||||{now}\r"), format!("BTS|{}\r", acks.len()));

@@ -10,6 +10,7 @@ use heptad_bus::Tenure;
 use heptad_config::links::{AwaitedAck, MllpLink, OnAck};
 use heptad_hl7::Message;
 use heptad_hl7::ack::{Code, Reply};
+use heptad_mllp::{COMMIT_ACK, COMMIT_NAK};
 use heptad_proto::v1::Queued;
 use heptad_runtime::Causes;
 use tokio::time::timeout;
@@ -132,7 +133,7 @@ impl Mllp {
     pub fn listen(&mut self) {
         let (ignores_answers, allow_empty) =
             (self.config.ack == AwaitedAck::None, self.config.allow_empty_msa2);
-        while let Some(Connection { frames, committed }) = &mut self.connection {
+        while let Some(Connection { frames, committed, .. }) = &mut self.connection {
             // The runtime's budget must not make a closed connection look merely quiet.
             let is_in_step = match tokio::task::unconstrained(frames.next()).now_or_never() {
                 None if ignores_answers || !committed.is_empty() || !frames.codec().in_frame() => return,
@@ -170,6 +171,9 @@ impl Mllp {
         timeout(limit.0, self.answer(connection, parcel, expected)).await.unwrap_or_else(|_| {
             let codec = connection.frames.codec();
             let silence = match (codec.in_frame(), codec.skipped()) {
+                (false, _) if connection.is_release_2 => format!(
+                    "no ACK within {limit}, only the commit ACK of MLLP release 2; if the receiver sends no other, set `ack: none`"
+                ),
                 (true, _) => format!("the answer was still unfinished after {limit}"),
                 (_, 0) => format!("no ACK within {limit}"),
                 (_, _) => format!("no ACK within {limit}, only bytes without an MLLP frame"),
@@ -191,7 +195,19 @@ impl Mllp {
             let wrong = |what: &dyn ToString| {
                 Failure::unanswered(Account::plain(what.to_string()).with_reply(&frame))
             };
+            if frame == COMMIT_ACK {
+                connection.is_release_2 = true;
+                continue;
+            } else if frame == COMMIT_NAK {
+                return Err(wrong(
+                    &"the receiver could not store it, and sent the negative commit ACK of MLLP release 2",
+                ));
+            }
             let ack = Reply::parse(&frame).map_err(|error| wrong(&error))?;
+            if connection.is_release_2 {
+                // The ACK is in hand, so a connection that has closed meanwhile changes nothing.
+                let _ = connection.frames.send(COMMIT_ACK).await;
+            }
             if connection.committed.take_up(&ack, &frame, allow_empty, &mut self.remarks) {
                 continue;
             }

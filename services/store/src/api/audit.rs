@@ -1,5 +1,6 @@
 //! Reads the audit trail.
 
+use heptad_hl7::identity::Identifier;
 use heptad_proto::v1::audit_service_server::AuditService;
 use heptad_proto::v1::{AuditEntry, ListAuditRequest, ListAuditResponse, Role};
 use sqlx::Row;
@@ -25,11 +26,15 @@ async fn list(store: &Store, request: ListAuditRequest) -> Result<ListAuditRespo
     }
     let before: Option<(i64, Uuid)> = page::key(&request.page)?;
     let limit = page::limit(request.limit);
+    let mut connection = store.database.readers.acquire().await?;
+    let typed = Identifier::typed(&without_nul(&request.text));
+    let identifiers = audit::patients::meant_by(&mut connection, &typed).await?;
     let query = sqlx::query(
         "SELECT *, heptad_micros(happened_at) AS at FROM heptad_audit
          WHERE ($1 = '' OR lower($1) IN (lower(actor), split_part(actor, '(secret) ', 2))
                    OR $1 = '(secret)' AND starts_with(actor, $1))
-           AND ($2 = '' OR action = lower($2)) AND strpos(lower(detail), lower($3)) > 0
+           AND ($2 = '' OR action = lower($2)) AND (strpos(lower(detail), lower($3)) > 0 OR strpos(lower(detail), '\"' || lower($8) || '\"') > 0
+                 OR id IN (SELECT entry_id FROM heptad_audit_patients WHERE value = lower($8) AND identifier = ANY ($9)))
            AND happened_at >= heptad_time($4) AND ($5::bigint IS NULL OR (happened_at, id) < (heptad_time($5), $6))
          ORDER BY happened_at DESC, id DESC LIMIT $7",
     );
@@ -41,8 +46,10 @@ async fn list(store: &Store, request: ListAuditRequest) -> Result<ListAuditRespo
         .bind(before.map(|(at, _)| at))
         .bind(before.map(|(_, id)| id))
         .bind(limit as i64 + 1)
+        .bind(&typed.value)
+        .bind(identifiers)
         .try_map(entry)
-        .fetch_all(&store.database.readers)
+        .fetch_all(&mut *connection)
         .await?;
     let mut next_page = String::new();
     if entries.len() > limit {

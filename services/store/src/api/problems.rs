@@ -11,9 +11,9 @@ use tonic::Request;
 use uuid::Uuid;
 
 use super::{Answer, Api, MAX_ITEMS, Refusal, answer};
-use crate::Store;
-use crate::calls::FAILED;
+use crate::calls::{self, FAILED};
 use crate::copy::without_nul;
+use crate::{Store, records};
 
 const DEFAULT_LIMIT: u32 = 5;
 
@@ -141,7 +141,8 @@ async fn tally(store: &Store, request: TallySourcesRequest) -> Result<TallySourc
     let now = heptad_proto::time::now();
     let query = query.bind(request.since_at).bind(now - RATE_OVER.as_micros() as i64).bind(now);
     let sources = query.try_map(source).fetch_all(&store.database.readers).await?;
-    Ok(TallySourcesResponse { sources })
+    let doubts = records::count_doubts(&store.database.readers).await?;
+    Ok(TallySourcesResponse { sources, doubts, failed_calls: calls::count_failed(store).await? })
 }
 
 fn count(row: &PgRow, column: &str) -> Result<u64, sqlx::Error> {

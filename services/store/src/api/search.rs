@@ -1,3 +1,4 @@
+use heptad_hl7::identity::Identifier;
 use heptad_hl7::{Message, Path};
 use heptad_proto::v1::{Filter, ReceiptSummary, SearchRequest, SearchResponse};
 use sqlx::{Postgres, QueryBuilder};
@@ -29,17 +30,17 @@ pub(super) async fn search(store: &Store, request: SearchRequest) -> Result<Sear
     if !filter.state.is_empty() && !STATES.contains(&&*filter.state) {
         return Err(Refusal::Invalid(format!("a state is one of {}", STATES.join(", "))));
     }
-    let paths = PathTests::new(&filter)?;
+    let paths = BodyTests::new(&mut filter)?;
     let limit = page::limit(request.limit);
-    // No index knows paths, so a page of those is what one slice of the messages yields.
-    let examined = if paths.0.is_empty() { limit } else { MAX_ITEMS };
+    // No index knows paths or authorities, so a page of those is what one slice of the messages yields.
+    let examined = if paths.is_empty() { limit } else { MAX_ITEMS };
 
     let mut connection = store.database.readers.acquire().await?;
     let mut query = build(&filter, page::key(&request.page)?, request.oldest_first, examined + 1);
     let mut found: Vec<Found> = query.build_query_as().persistent(false).fetch_all(&mut *connection).await?;
     let fetched = found.len();
     found.truncate(examined);
-    if request.with_bodies || !paths.0.is_empty() {
+    if request.with_bodies || !paths.is_empty() {
         let count = add_bodies(store, &mut connection, &mut found).await?;
         found.truncate(count);
     }
@@ -158,24 +159,45 @@ fn given(text: &str) -> Option<String> {
     Some(without_nul(text.trim()).into_owned()).filter(|text| !text.is_empty())
 }
 
-/// Paths, each with the value in lower case that some occurrence must have.
-struct PathTests(Vec<(Path, String)>);
+/// What only a message's text can answer.
+struct BodyTests {
+    /// Each with the value in lower case that some occurrence must have.
+    paths: Vec<(Path, String)>,
+    /// Numbers that were given with their authority or type.
+    numbers: Vec<Identifier>,
+}
 
-impl PathTests {
-    fn new(filter: &Filter) -> Result<Self, Refusal> {
+impl BodyTests {
+    /// Leaves the bare number in the filter, for the index.
+    fn new(filter: &mut Filter) -> Result<Self, Refusal> {
         let test = |(path, value): (&String, &String)| match path.parse::<Path>() {
             Ok(path) => Ok((path, value.to_lowercase())),
             Err(error) => Err(Refusal::Invalid(format!("{path}: {error}"))),
         };
-        filter.paths.iter().map(test).collect::<Result<_, _>>().map(Self)
+        let paths = filter.paths.iter().map(test).collect::<Result<_, _>>()?;
+        let mut numbers = Vec::new();
+        for typed in [&mut filter.patient, &mut filter.text].into_iter().filter(|typed| typed.contains("^^^"))
+        {
+            let number = Identifier::typed(typed);
+            typed.clone_from(&number.value);
+            numbers.push(Identifier { value: number.value.to_lowercase(), ..number });
+        }
+        Ok(Self { paths, numbers })
+    }
+
+    fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.numbers.is_empty()
     }
 
     fn hold_for(&self, receipt: &ReceiptSummary) -> bool {
-        self.0.is_empty()
-            || Message::parse(&bodies::readable(&receipt.body, &receipt.charset)).is_ok_and(|message| {
-                self.0
-                    .iter()
-                    .all(|(path, wanted)| message.get_all(path).any(|value| value.to_lowercase() == *wanted))
+        self.is_empty()
+            || Message::parse(&bodies::joined(&receipt.body, &receipt.charset)).is_ok_and(|message| {
+                let mut held = message.patient_numbers();
+                held.iter_mut().for_each(|number| number.value = number.value.to_lowercase());
+                self.numbers.iter().all(|wanted| held.iter().any(|number| number.is_meant_by(wanted)))
+                    && self.paths.iter().all(|(path, wanted)| {
+                        message.get_all(path).any(|value| value.to_lowercase() == *wanted)
+                    })
             })
     }
 }

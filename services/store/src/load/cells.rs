@@ -43,13 +43,18 @@ impl Cells {
         let mut this = Self { text: text.clone(), had_nul: has_nul, ..Self::default() };
         this.cells.reserve((text.len() / 6).min(1024));
         let mut rewritten = Vec::new();
+        // Each ADD has its own row, and the cells of the segment before it stay as sent. Only a result is whole.
+        let joined = message.joined();
+        let joined = joined.as_deref().and_then(|text| Message::parse_in(text, message.charset()).ok());
+        let mut results = joined.as_ref().unwrap_or(message).segments_named(SegmentName::OBX);
         for (segment, parent) in message.segments().zip(message.parents()) {
             let first = this.cells.len();
             segment.cells(|cell| match Column::new(cell.field, cell.component) {
                 Some(column) => this.push(column, cell.value, has_nul, &mut rewritten),
                 None => this.past_limits += 1,
             });
-            if let Some(value) = segment.result_data() {
+            let result = (segment.name() == SegmentName::OBX).then(|| results.next()).flatten();
+            if let Some(value) = result.and_then(|obx| obx.result_data()) {
                 this.push(Column::RESULT_DATA, &value, has_nul, &mut rewritten);
             }
             let parent = parent.map(|position| position as i32);

@@ -141,6 +141,22 @@ fn describe(receipt: &Receipt, message: &Message, text: &Bytes) -> (Summary, Con
     if message.stray_lines() > 0 {
         warnings.push(format!("{} line(s) are not segments, and are in no table", message.stray_lines()));
     }
+    let joined = message.joined();
+    let oddities = [
+        (
+            joined.is_some(),
+            "a segment goes on in ADD; its columns hold only its first line, and hl7_value reads it whole",
+        ),
+        (
+            message.is_fragment(),
+            "it is a fragment of a message (DSC or ADD), and fragments are not put together",
+        ),
+        (
+            message.switches_charset(),
+            "an escape switches to another character set; the text after it is read in the first",
+        ),
+    ];
+    warnings.extend(oddities.into_iter().filter(|(is_so, _)| *is_so).map(|(_, warning)| warning.to_owned()));
     if control.decoded().len() > MAX_CONTROL_BYTES {
         warnings.push(format!("MsgControl holds only the first {MAX_CONTROL_BYTES} bytes of MSH-10"));
     }
@@ -158,7 +174,8 @@ fn describe(receipt: &Receipt, message: &Message, text: &Bytes) -> (Summary, Con
         cells,
         warnings,
     };
-    (summarise(message), content)
+    let joined = joined.as_deref().and_then(|text| Message::parse_in(text, message.charset()).ok());
+    (summarise(joined.as_ref().unwrap_or(message)), content)
 }
 
 /// Each value goes in with its length, so no two lists of values give the same bytes.

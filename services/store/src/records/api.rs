@@ -10,7 +10,10 @@ use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
 use super::credentials::{self, Agent};
-use super::{Refusal, directory, enrol, export, merges, messages, sightings, subscriptions, views, writes};
+use super::{
+    Refusal, doubts, enrol, excerpts, export, merges, messages, operators, sightings, subscriptions, views,
+    writes,
+};
 use crate::Store;
 use crate::error::Fault;
 
@@ -54,7 +57,7 @@ impl Api {
 #[tonic::async_trait]
 impl RecordService for Api {
     async fn create_record(&self, request: Request<CreateRecordRequest>) -> Answer<CreateRecordResponse> {
-        Ok(directory::create(&self.0, request.into_inner()).await?.into())
+        Ok(operators::create(&self.0, request.into_inner()).await?.into())
     }
 
     async fn list_records(&self, request: Request<ListRecordsRequest>) -> Answer<ListRecordsResponse> {
@@ -84,6 +87,21 @@ impl RecordService for Api {
 
     async fn unmerge_record(&self, request: Request<UnmergeRecordRequest>) -> Answer<UnmergeRecordResponse> {
         Ok(merges::unmerge(&self.0, request.into_inner()).await?.into())
+    }
+
+    async fn detach_identifier(
+        &self,
+        request: Request<DetachIdentifierRequest>,
+    ) -> Answer<DetachIdentifierResponse> {
+        Ok(operators::detach(&self.0, request.into_inner()).await?.into())
+    }
+
+    async fn list_doubts(&self, request: Request<ListDoubtsRequest>) -> Answer<ListDoubtsResponse> {
+        Ok(doubts::list(&self.0, request.into_inner()).await?.into())
+    }
+
+    async fn settle_doubt(&self, request: Request<SettleDoubtRequest>) -> Answer<SettleDoubtResponse> {
+        Ok(doubts::settle(&self.0, request.into_inner()).await?.into())
     }
 
     async fn enrol(&self, request: Request<EnrolRequest>) -> Answer<EnrolResponse> {
@@ -142,5 +160,15 @@ impl AgentService for Api {
     async fn read_messages(&self, request: Request<ReadMessagesRequest>) -> Answer<ReadMessagesResponse> {
         let (agent, request) = self.admit(request).await?;
         Ok(messages::read(&self.0, &agent, request).await?.into())
+    }
+
+    async fn read_excerpts(&self, request: Request<ReadExcerptsRequest>) -> Answer<ReadExcerptsResponse> {
+        let (agent, request) = self.admit(request).await?;
+        Ok(excerpts::read(&self.0, &agent, request).await?.into())
+    }
+
+    async fn save_excerpts(&self, request: Request<SaveExcerptsRequest>) -> Answer<SaveExcerptsResponse> {
+        let (agent, request) = self.admit(request).await?;
+        Ok(excerpts::save(&self.0, &agent, request).await?.into())
     }
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use heptad_config::schemas::Prefix;
 use heptad_proto::v1::{EnrolRequest, EnrolResponse};
 use sqlx::PgConnection;
-use uuid::Uuid;
 
-use super::directory::Directory;
+use super::directory::{Directory, Owner};
+use super::filing::{Filing, Sighting};
 use super::sightings::{self, Opened, Receipt, STEP_MESSAGES};
-use super::{Refusal, Turn, credentials, merges, parse_schema, patients, subscriptions};
+use super::{Refusal, Turn, credentials, doubts, merges, parse_schema, subscriptions};
 use crate::Store;
 
 pub(super) async fn enrol(store: &Store, request: EnrolRequest) -> Result<EnrolResponse, Refusal> {
@@ -23,7 +23,7 @@ pub(super) async fn enrol(store: &Store, request: EnrolRequest) -> Result<EnrolR
         if !tally.more {
             return Ok(tally);
         }
-        apply(&mut transaction, &opened, &request, &mut tally).await?;
+        apply(store, &mut transaction, &opened, &request, &mut tally).await?;
         // A dry run takes all its steps in this transaction, which is then dropped.
         if !request.dry_run {
             transaction.commit().await?;
@@ -70,46 +70,55 @@ async fn take_next(
 }
 
 async fn apply(
+    store: &Store,
     connection: &mut PgConnection,
     opened: &[Opened],
     request: &EnrolRequest,
     tally: &mut EnrolResponse,
 ) -> Result<(), sqlx::Error> {
+    let placeholders = store.process.config().patients.placeholders();
     let mut seen = Vec::new();
     for (opened, message) in opened.iter().filter_map(|opened| Some((opened, opened.message()?))) {
-        let is_adt = message.header().field(9).value().eq_ignore_ascii_case("ADT");
-        seen.extend(
-            patients::of_message(&message).into_iter().map(|patient| (opened.receipt.id, is_adt, patient)),
-        );
-    }
-    seen.retain(|(.., patient)| !request.merges_only || !patient.priors.is_empty());
-    let people = seen.iter().flat_map(|(.., patient)| patient.priors.iter().chain([&patient.person]));
-    let mut directory = Directory::of(connection, &Vec::from_iter(people)).await?;
-
-    let mut records = BTreeSet::new();
-    let mut asked_merges: Vec<(Uuid, Uuid, Uuid)> = Vec::new();
-    for (receipt, is_adt, patient) in &seen {
-        let mut people = patient.priors.iter().chain([&patient.person]);
-        if request.merges_only && !people.any(|person| directory.owner(person).is_some()) {
-            continue;
+        for patient in message.patients(&placeholders) {
+            if patient.person.identifiers.is_empty() {
+                let is_missed = !request.merges_only && !patient.numbers.is_empty();
+                tally.unplaced.extend(is_missed.then(|| opened.receipt.id.to_string()));
+            } else if !request.merges_only || !patient.formers.is_empty() {
+                seen.push(Sighting::new(&opened.receipt, &message, patient));
+            }
         }
-        let Some(survivor) = directory.place(&patient.person, *is_adt) else {
-            tally.unplaced.push(receipt.to_string());
-            continue;
-        };
-        records.insert(survivor);
-        let priors = patient.priors.iter().filter_map(|prior| directory.place(prior, false));
-        asked_merges.extend(priors.map(|prior| (*receipt, prior, survivor)));
     }
-    directory.save(connection).await?;
+    let mut directory =
+        Directory::of(connection, Vec::from_iter(seen.iter().flat_map(Sighting::people))).await?;
+    let mut filing = Filing::default();
+    for seen in &seen {
+        if !request.merges_only || seen.people().any(|person| directory.owner(person) != Owner::Nobody) {
+            filing.add(&mut directory, seen);
+        }
+    }
+    let mut redefined = directory.save(connection).await?;
     if !request.merges_only {
-        tally.enrolled += subscriptions::enrol(connection, &request.agent, &Vec::from_iter(records)).await?;
+        let records = Vec::from_iter(BTreeSet::from_iter(filing.records));
+        tally.enrolled += subscriptions::enrol(connection, &request.agent, &records).await?;
     }
-    for (receipt, prior, survivor) in asked_merges {
+    for (receipt, prior, survivor) in filing.merges {
         let first_time = sqlx::query("INSERT INTO heptad_merges VALUES ($1, $2) ON CONFLICT DO NOTHING");
         if first_time.bind(prior).bind(receipt).execute(&mut *connection).await?.rows_affected() == 1 {
             tally.merged += u64::from(merges::join(connection, prior, survivor).await?);
+            redefined.extend([prior, survivor]);
         }
     }
+    for (record, other) in BTreeSet::from_iter(filing.links) {
+        if !merges::are_kept_apart(connection, record, other).await? {
+            // The older record survives.
+            tally.merged += u64::from(merges::join(connection, record.max(other), record.min(other)).await?);
+        }
+    }
+    tally.doubted.extend(doubts::raise(connection, &filing.doubts).await?.into_iter().map(String::from));
+    doubts::review(connection, &redefined).await?;
+    let still_open = sqlx::query_scalar(
+        "SELECT DISTINCT receipt_id::text FROM heptad_doubts WHERE receipt_id = ANY ($1::text[]::uuid[])",
+    );
+    tally.doubted = still_open.bind(&tally.doubted).fetch_all(connection).await?;
     Ok(())
 }

@@ -1,46 +1,45 @@
 //! The part of erasing a patient that concerns their record.
 
-use std::collections::BTreeSet;
-
+use heptad_hl7::identity::{Identifier, Person};
+use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::Turn;
+use super::directory::{Directory, Owner};
+use super::{Turn, doubts};
 use crate::{Error, Store};
 
-/// Removes the record that has this identifier, with those merged with it and all their documents. Returns
-/// what is out of reach, in words. A number that leaves open which record is meant removes none.
-pub(crate) async fn erase(
-    store: &Store,
-    number: &str,
-    authority: Option<&str>,
-    dry_run: bool,
-) -> Result<Vec<String>, Error> {
-    let mut transaction = Turn::Identities.take(store).await?;
-    let holders: Vec<(Uuid, String)> = sqlx::query_as(
-        "SELECT family, authority FROM heptad_identifiers JOIN heptad_records ON id = record_id WHERE value = $1",
-    )
-    .bind(number)
-    .fetch_all(&mut *transaction)
-    .await?;
-    let meant = holders.iter().filter(|(_, given_by)| authority.is_none_or(|wanted| wanted == given_by));
-    let mut meant: BTreeSet<Uuid> = meant.map(|(family, _)| *family).collect();
-    let erased = meant.pop_first().filter(|_| meant.is_empty());
+/// What the records know of the people who have one number.
+pub(crate) struct Holders(Directory);
 
-    let mut out_of_reach: Vec<String> = (holders.iter().filter(|(family, _)| Some(*family) != erased))
-        .map(|(family, authority)| {
-            format!("record {family}, which has that id under the authority `{authority}`")
-        })
-        .collect();
-    if let Some(family) = erased {
-        out_of_reach
-            .push(format!("what the outside sources of record {family} hold; the record itself goes"));
-        if !dry_run {
-            sqlx::query("DELETE FROM heptad_records WHERE family = $1")
-                .bind(family)
-                .execute(&mut *transaction)
-                .await?;
-            transaction.commit().await?;
-        }
+impl Holders {
+    /// Of that number, and of any other that `people` have.
+    pub async fn of(
+        connection: &mut PgConnection,
+        number: &Identifier,
+        people: &[&Person],
+    ) -> Result<Self, Error> {
+        let identifiers = people.iter().flat_map(|person| &person.identifiers).chain([number]);
+        Ok(Self(Directory::of_values(connection, identifiers.map(|own| &*own.value).collect()).await?))
     }
-    Ok(out_of_reach)
+
+    /// Each record that has the number: its family, and its patient.
+    pub fn meant_by(&self, number: &Identifier) -> Vec<(Uuid, &Person)> {
+        let entries = self.0.meant_by(number).into_iter().map(|id| self.0.entry(id));
+        entries.map(|entry| (entry.family, &entry.person)).collect()
+    }
+
+    /// The family of the record that this person's messages go to.
+    pub fn family_of(&self, person: &Person) -> Option<Uuid> {
+        let Owner::Record(id) = self.0.owner(person) else { return None };
+        Some(self.0.entry(id).family)
+    }
+}
+
+/// Removes a record with those merged with it, and all their documents.
+pub(crate) async fn erase(store: &Store, family: Uuid) -> Result<(), Error> {
+    let mut transaction = Turn::Identities.take(store).await?;
+    let erased = sqlx::query_scalar("DELETE FROM heptad_records WHERE family = $1 RETURNING id");
+    let erased: Vec<Uuid> = erased.bind(family).fetch_all(&mut *transaction).await?;
+    doubts::review(&mut transaction, &erased).await?;
+    Ok(transaction.commit().await?)
 }

@@ -6,8 +6,8 @@ use heptad_proto::v1::{
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
-use super::directory::resolve;
-use super::{FAMILY, Refusal, Turn, subscriptions};
+use super::operators::resolve;
+use super::{FAMILY, Refusal, Turn, doubts, subscriptions};
 use crate::Store;
 
 /// Gives each document of `$1` that another family's source changed the version that it had without that.
@@ -35,6 +35,7 @@ pub(super) async fn merge(
     if !join(&mut transaction, prior, survivor).await? {
         return Err(Refusal::Invalid("these are one record already".to_owned()));
     }
+    doubts::review(&mut transaction, &[prior, survivor]).await?;
     transaction.commit().await?;
     Ok(MergeRecordsResponse { record_id: prior.to_string(), into_id: survivor.to_string() })
 }
@@ -53,8 +54,35 @@ pub(super) async fn join(
     let were_apart = joined.bind(prior).bind(survivor).execute(&mut *connection).await?.rows_affected() > 0;
     if were_apart {
         subscriptions::settle(connection, survivor).await?;
+        // What was said under one number may correct what was said under the other.
+        subscriptions::rewind(connection, &[survivor]).await?;
     }
     Ok(were_apart)
+}
+
+/// Notes that no evidence is to join the two again, short of a merge.
+pub(super) async fn keep_apart(
+    connection: &mut PgConnection,
+    one: Uuid,
+    other: Uuid,
+) -> Result<(), sqlx::Error> {
+    let note =
+        "INSERT INTO heptad_partings SELECT $1, id FROM heptad_records WHERE id = $2 ON CONFLICT DO NOTHING";
+    sqlx::query(note).bind(one).bind(other).execute(connection).await.map(drop)
+}
+
+/// Whether an operator has parted any member of one's family from any of the other's.
+pub(super) async fn are_kept_apart(
+    connection: &mut PgConnection,
+    one: Uuid,
+    other: Uuid,
+) -> Result<bool, sqlx::Error> {
+    let others = FAMILY.replace("$1", "$2");
+    let query = format!(
+        "SELECT EXISTS (SELECT FROM heptad_partings WHERE one = ANY ({FAMILY}) AND other = ANY ({others})
+            OR one = ANY ({others}) AND other = ANY ({FAMILY}))"
+    );
+    sqlx::query_scalar(AssertSqlSafe(query)).bind(one).bind(other).fetch_one(connection).await
 }
 
 pub(super) async fn unmerge(
@@ -84,6 +112,7 @@ pub(super) async fn unmerge(
     .bind(&members)
     .execute(&mut *transaction)
     .await?;
+    keep_apart(&mut transaction, id, survivor).await?;
     sqlx::query(RESTORE).bind(&members).execute(&mut *transaction).await?;
     subscriptions::settle(&mut transaction, id).await?;
     subscriptions::settle(&mut transaction, survivor).await?;

@@ -1,18 +1,22 @@
 //! Patients' records: who they are about, what they hold, and which agents may reach them.
 //!
-//! `sightings` notes which receipts name which patient. From there `enrol` makes records and follows merges,
-//! and `messages` gives an agent what is new for one record. Agents write through `writes`, and people read
-//! through `views`.
+//! `sightings` notes which receipts name which patient. From there `enrol` makes records, follows merges and
+//! raises `doubts`, and `messages` gives an agent what is new for one record. Agents write through `writes`, and
+//! people read through `views`.
 
 mod api;
 mod credentials;
 mod directory;
+mod doubts;
 mod enrol;
 mod erase;
+mod excerpts;
 mod export;
+mod filing;
 mod merges;
 mod messages;
-mod patients;
+mod operators;
+mod people;
 mod row;
 mod sightings;
 mod subscriptions;
@@ -24,7 +28,9 @@ use sqlx::{Postgres, Transaction};
 use uuid::Uuid;
 
 pub(crate) use self::api::add_routes;
-pub(crate) use self::erase::erase;
+pub(crate) use self::doubts::count_doubts;
+pub(crate) use self::erase::{Holders, erase};
+pub(crate) use self::people::identifiers_of;
 use crate::{Error, Store};
 
 /// SQL for the ids of the record `$1` and of all that are merged with it.

@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use heptad_config::schemas::Prefix;
 use heptad_hl7::{Charset, Message};
-use heptad_proto::v1::{IndexMessagesRequest, IndexMessagesResponse, PatientIdentifier};
+use heptad_proto::v1::{IndexMessagesRequest, IndexMessagesResponse};
 use sqlx::PgConnection;
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::row::row;
-use super::{Refusal, Turn, parse_schema, patients};
+use super::{Refusal, Turn, parse_schema};
 use crate::bodies::{self, count_within};
 use crate::copy::column;
 use crate::{Error, Store};
@@ -87,13 +87,34 @@ pub(super) async fn open(
     let mut bodies = bodies::fetch(store, connection, &column(receipts, |receipt| receipt.id)).await?;
     Ok(column(receipts, |receipt| {
         let body = bodies.remove(&receipt.id).unwrap_or_default();
-        Opened { receipt: receipt.clone(), text: bodies::readable(&body, &receipt.charset).into_owned() }
+        Opened { receipt: receipt.clone(), text: bodies::joined(&body, &receipt.charset).into_owned() }
     }))
 }
 
-/// Two identifiers may share a key, so a reader still checks who a message is about.
-pub(super) fn key(schema: &Prefix, identifier: &PatientIdentifier) -> i64 {
-    xxh3_64(format!("{schema}\0{}\0{}", identifier.authority, identifier.value).as_bytes()).cast_signed()
+/// Several patients may have numbers of one value, so a reader still checks who a message is about.
+pub(super) fn key(schema: &str, value: &str) -> i64 {
+    xxh3_64(format!("{schema}\0{value}").as_bytes()).cast_signed()
+}
+
+/// Has every agent enrol the messages from a position on once more.
+pub(super) async fn enrol_again_from(
+    connection: &mut PgConnection,
+    position: Option<i64>,
+) -> Result<(), sqlx::Error> {
+    let rewind = sqlx::query("UPDATE heptad_enrolments SET position = $1 - 1 WHERE position >= $1");
+    rewind.bind(position).execute(connection).await.map(drop)
+}
+
+/// The same, from the first message that has a number of this value.
+pub(super) async fn enrol_again_from_value(
+    connection: &mut PgConnection,
+    value: &str,
+) -> Result<(), sqlx::Error> {
+    let schemas: Vec<String> =
+        sqlx::query_scalar("SELECT prefix FROM heptad_schemas").fetch_all(&mut *connection).await?;
+    let first = sqlx::query_scalar("SELECT min(position) FROM heptad_sightings WHERE key = ANY ($1)");
+    let first = first.bind(column(&schemas, |schema| key(schema, value))).fetch_one(&mut *connection).await?;
+    enrol_again_from(connection, first).await
 }
 
 pub(super) async fn advance(
@@ -149,9 +170,8 @@ async fn note(connection: &mut PgConnection, schema: &Prefix, opened: &[Opened])
     .await?;
     let mut rows = Vec::new();
     for (position, opened) in (first..).zip(opened) {
-        let patients = opened.message().as_ref().map(patients::of_message).unwrap_or_default();
-        let identifiers = patients.iter().flat_map(|patient| &patient.person.identifiers);
-        let keys: BTreeSet<i64> = identifiers.map(|identifier| key(schema, identifier)).collect();
+        let numbers = opened.message().map(|message| message.patient_numbers()).unwrap_or_default();
+        let keys: BTreeSet<i64> = numbers.iter().map(|number| key(schema.as_str(), &number.value)).collect();
         rows.extend(keys.into_iter().map(|key| (key, position, opened.receipt.id)));
     }
     // The lock passes over a receipt that is being pruned or erased.

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::credentials::{self, Agent};
 use super::row::row;
-use super::{FAMILY, Page, Refusal, Turn, directory, parse_record_id, parse_schema, sightings};
+use super::{FAMILY, Page, Refusal, Turn, operators, parse_record_id, parse_schema, people, sightings};
 use crate::Store;
 use crate::copy::column;
 
@@ -57,7 +57,7 @@ pub(super) async fn set(
 ) -> Result<SetSubscriptionResponse, Refusal> {
     let mut transaction = Turn::Identities.take(store).await?;
     credentials::require_known(store, &mut transaction, &request.agent).await?;
-    let id = directory::resolve(&mut transaction, &request.record).await?;
+    let id = operators::resolve(&mut transaction, &request.record).await?;
     let choose = format!(
         "INSERT INTO heptad_subscriptions AS old (agent, record_id, chosen, active) SELECT $2, unnest({FAMILY}), $3, $3
          ON CONFLICT (agent, record_id) DO UPDATE SET chosen = $3"
@@ -106,6 +106,18 @@ pub(super) async fn settle(connection: &mut PgConnection, member: Uuid) -> Resul
     sqlx::query(AssertSqlSafe(settle)).bind(member).execute(connection).await.map(drop)
 }
 
+/// Gives a record that was divided from others what was chosen for them. A refusal wins.
+pub(super) async fn inherit(
+    connection: &mut PgConnection,
+    record: Uuid,
+    from: &[Uuid],
+) -> Result<(), sqlx::Error> {
+    let inherit = "INSERT INTO heptad_subscriptions (agent, record_id, chosen, active)
+        SELECT agent, $1, bool_and(active), bool_and(active) FROM heptad_subscriptions WHERE record_id = ANY ($2)
+        GROUP BY agent ON CONFLICT DO NOTHING";
+    sqlx::query(inherit).bind(record).bind(from).execute(connection).await.map(drop)
+}
+
 /// Makes every handler read these records' sources from the start.
 pub(super) async fn rewind(connection: &mut PgConnection, records: &[Uuid]) -> Result<(), sqlx::Error> {
     let rewind = "UPDATE heptad_subscriptions SET revision = revision + 1,
@@ -133,7 +145,7 @@ pub(super) async fn list(
     .fetch_all(&mut *connection)
     .await?;
     let ids = column(&rows, |row| row.record_id);
-    let mut people = directory::load(&mut connection, &ids).await?;
+    let mut people = people::records(&mut connection, &ids).await?;
     let subscribed = |row: Row| {
         let record = Some(people.remove(&row.record_id)?);
         Some(SubscribedRecord { record, subscription: Some(row.into()), latest_messages: BTreeMap::new() })
@@ -144,7 +156,7 @@ pub(super) async fn list(
         let schema = parse_schema(name)?;
         let keys: Vec<Vec<i64>> = column(&records, |subscribed| {
             let identifiers = subscribed.record.iter().flat_map(|record| &record.identifiers);
-            identifiers.map(|identifier| sightings::key(&schema, identifier)).collect()
+            identifiers.map(|identifier| sightings::key(schema.as_str(), &identifier.value)).collect()
         });
         let latest = sightings::latest(&mut connection, &keys.concat()).await?;
         for (subscribed, keys) in records.iter_mut().zip(keys) {
@@ -153,6 +165,11 @@ pub(super) async fn list(
                 .latest_messages
                 .extend(position.map(|position| (name.clone(), position.cast_unsigned())));
         }
+    }
+    // No outside source may be asked about a placeholder that an earlier release took for a number.
+    let placeholders = store.process.config().patients.placeholders();
+    for record in records.iter_mut().filter_map(|subscribed| subscribed.record.as_mut()) {
+        record.identifiers.retain(|identifier| !placeholders.contains(&identifier.value));
     }
     Ok(ListSubscribedResponse { records, next_page: page.next(&ids) })
 }
@@ -173,20 +190,15 @@ pub(super) async fn read(
             .await?;
     let subscription = Some(row.ok_or_else(not_subscribed)?.into());
     let query = format!(
-        "SELECT DISTINCT ON (handler, source_id) handler, source_id, id::text, record_id::text, document.archived, digest, memo
+        "SELECT DISTINCT ON (handler, source_id) handler, source_id, id::text, record_id::text, document.archived, digest, memo,
+            source
          FROM heptad_documents document JOIN heptad_document_versions last ON (document_id, last.version) = (id, document.version)
          WHERE record_id = ANY ({FAMILY}) AND agent = $2 ORDER BY handler, source_id, document.record_id <> $1, document.id"
     );
     let rows =
         sqlx::query_as(AssertSqlSafe(query)).bind(id).bind(agent.name()).fetch_all(&mut *connection).await?;
-    let relationship = |(handler, source_id, document_id, record_id, archived, digest, memo)| Relationship {
-        handler,
-        source_id,
-        document_id,
-        record_id,
-        archived,
-        digest,
-        memo,
+    let relationship = |(handler, source_id, document_id, record_id, archived, digest, memo, source)| {
+        Relationship { source, handler, source_id, document_id, record_id, archived, digest, memo }
     };
     Ok(ReadSubscriptionResponse { subscription, relationships: rows.into_iter().map(relationship).collect() })
 }

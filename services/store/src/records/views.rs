@@ -5,7 +5,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::row::row;
-use super::{Page, Refusal, directory, subscriptions};
+use super::{Page, Refusal, operators, people, subscriptions};
 use crate::Store;
 use crate::copy::column;
 
@@ -79,7 +79,7 @@ pub(super) async fn list(store: &Store, request: ListRecordsRequest) -> Result<L
     .fetch_all(&mut *connection)
     .await?;
     let ids = column(&rows, |row| row.0);
-    let mut people = directory::load(&mut connection, &ids).await?;
+    let mut people = people::records(&mut connection, &ids).await?;
     let summary = |(id, documents, agents): (Uuid, i64, _)| RecordSummary {
         record: people.remove(&id),
         documents: documents.cast_unsigned(),
@@ -90,7 +90,7 @@ pub(super) async fn list(store: &Store, request: ListRecordsRequest) -> Result<L
 
 pub(super) async fn get(store: &Store, request: GetRecordRequest) -> Result<GetRecordResponse, Refusal> {
     let mut connection = store.database.readers.acquire().await?;
-    let id = directory::resolve(&mut connection, &request.record).await?;
+    let id = operators::resolve(&mut connection, &request.record).await?;
     let (survivor, members): (Uuid, Vec<Uuid>) = sqlx::query_as(
         "SELECT family, ARRAY(SELECT id FROM heptad_records WHERE family = record.family ORDER BY id)
          FROM heptad_records record WHERE id = $1",
@@ -98,7 +98,7 @@ pub(super) async fn get(store: &Store, request: GetRecordRequest) -> Result<GetR
     .bind(id)
     .fetch_one(&mut *connection)
     .await?;
-    let mut people = directory::load(&mut connection, &members).await?;
+    let mut people = people::records(&mut connection, &members).await?;
     let subscriptions: Vec<subscriptions::Row> = sqlx::query_as(
         "SELECT * FROM heptad_subscriptions WHERE record_id = $1 AND (active OR chosen IS NOT NULL) ORDER BY agent",
     )

@@ -29,6 +29,7 @@ CREATE TABLE IF NOT EXISTS {P}_HL7Data (
     CONSTRAINT {P}_HL7Data_duplicates UNIQUE (MsgControl, DuplicateKey)
 );
 CREATE INDEX IF NOT EXISTS {P}_HL7Data_unprocessed ON {P}_HL7Data (DateLoaded) WHERE Processed = 0;
+CREATE INDEX IF NOT EXISTS {P}_HL7Data_failed ON {P}_HL7Data (DateLoaded) WHERE Processed = 999;
 COMMENT ON COLUMN {P}_HL7Data.Loaded IS '1 once the manifest and segment rows are there';
 COMMENT ON COLUMN {P}_HL7Data.Processed IS 'Yours to set. 0 when new or changed, 999 when after_load failed';
 COMMENT ON COLUMN {P}_HL7Data.Revision IS 'Rises when a duplicate differs beyond MSH-7';

@@ -71,10 +71,14 @@ fn tests(result: Element<'_>) -> Vec<(Element<'_>, Row)> {
     result.all("Test").into_iter().map(read).collect()
 }
 
-/// An alert may also be a warning of another kind.
+/// An alert may be a warning of any kind. One without a type must show itself to be an allergy.
 fn is_allergy(alert: &Element) -> bool {
-    let kind = alert.text("Type/Text").to_lowercase();
-    kind.is_empty() || ["allerg", "adverse", "intoleran"].iter().any(|word| kind.contains(word))
+    let says_so = |path| {
+        ["allerg", "adverse", "intoleran"].iter().any(|word| alert.text(path).to_lowercase().contains(word))
+    };
+    let has_cause_or_effect = || !alert.all("Agent").is_empty() || !alert.all("Reaction").is_empty();
+    says_so("Type/Text")
+        || alert.text("Type/Text").is_empty() && (says_so("Description/Text") || has_cause_or_effect())
 }
 
 fn allergy(alert: Element<'_>) -> (Element<'_>, Row) {

@@ -73,7 +73,7 @@ fn faults_across_sections_are_all_listed() {
 fn likely_slips_are_warned_of() {
     for (keys, cause) in [
         ("match: { OBX-5: [O+] }", "exact"),
-        ("match: { MSH-9: ADT^A01 }", "one component"),
+        ("match: { MSH-9: ADT^A01 }", "each component"),
         ("transform: [ clear: NK1-2 ]", "only the first NK1"),
     ] {
         assert!(destination(keys).unwrap()[0].contains(cause), "{keys}");

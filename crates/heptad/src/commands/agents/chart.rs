@@ -1,6 +1,7 @@
 //! One record, for people and for scripts.
 
 use anyhow::Result;
+use heptad_hl7::identity::Identifier;
 use heptad_proto::v1::{Document, GetRecordResponse, Record, Subscription};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -14,7 +15,7 @@ pub fn name(record: &Record) -> String {
 }
 
 pub fn identifiers(record: &Record) -> String {
-    Vec::from_iter(record.identifiers.iter().map(|id| format!("{}^^^{}", id.value, id.authority))).join("~")
+    Vec::from_iter(record.identifiers.iter().map(|id| Identifier::from(id).to_string())).join("~")
 }
 
 pub fn as_text(view: &GetRecordResponse, all_versions: bool) -> String {

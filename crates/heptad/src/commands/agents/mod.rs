@@ -1,6 +1,7 @@
 //! `heptad jobs` and `heptad records`: the agents, and what they keep.
 
 mod chart;
+mod doubts;
 pub mod jobs;
 pub mod records;
 

@@ -1,9 +1,10 @@
 //! `heptad records`
 
 use anyhow::Result;
+use heptad_hl7::identity::Identifier;
 use heptad_proto::v1::*;
 
-use super::{answered, chart, store};
+use super::{answered, chart, doubts, store};
 use crate::invocation::Invocation;
 use crate::output::{self, Table};
 
@@ -44,6 +45,19 @@ enum Order {
     },
     /// Undo a merge, given the record that was merged away
     Unmerge { record: String },
+    /// Give a number that is in the wrong record a record of its own
+    Detach {
+        #[arg(value_name = "NUMBER^^^AUTHORITY")]
+        identifier: String,
+    },
+    /// List the messages that were not filed or followed, since they may be another patient's
+    Doubts {
+        /// At most 1,000
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// Say whose the messages of a doubt are
+    Settle(doubts::Settle),
 }
 
 #[derive(Default, clap::Args)]
@@ -74,12 +88,11 @@ struct Create {
 }
 
 fn identifier(typed: &str) -> Result<PatientIdentifier, &'static str> {
-    match Vec::from_iter(typed.split('^').map(str::trim))[..] {
-        [value, _, _, authority, ..] => {
-            Ok(PatientIdentifier { authority: authority.into(), value: value.into() })
-        }
-        _ => Err("write it as PID-3 does, with its assigning authority: 12345^^^HOSPITAL"),
-    }
+    let identifier = Some(Identifier::typed(typed)).filter(|typed| !typed.authority.label().is_empty());
+    identifier
+        .as_ref()
+        .map(PatientIdentifier::from)
+        .ok_or("write it as PID-3 does, with its assigning authority: 12345^^^HOSPITAL")
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
@@ -117,6 +130,20 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
             let answer = answered(store.merge_records(MergeRecordsRequest { record, into }).await)?;
             invocation
                 .answer(&answer, |done| format!("Merged record {} into {}.", done.record_id, done.into_id))
+        }
+        Order::Detach { identifier } => {
+            let answer = answered(store.detach_identifier(DetachIdentifierRequest { identifier }).await)?;
+            invocation.answer(&answer, |done| {
+                format!(
+                    "The number has left record {} for record {}. Each agent's next run moves its documents.",
+                    done.from_id, done.record_id
+                )
+            })
+        }
+        Order::Doubts { limit } => invocation
+            .answer(&answered(store.list_doubts(ListDoubtsRequest { limit }).await)?, doubts::listing),
+        Order::Settle(settle) => {
+            invocation.answer(&answered(store.settle_doubt(settle.into_request()).await)?, doubts::settled)
         }
         Order::Unmerge { record } => {
             let answer = answered(store.unmerge_record(UnmergeRecordRequest { record }).await)?;

@@ -11,7 +11,7 @@ use jiff::{Timestamp, civil};
 pub struct FilterArguments {
     /// A patient id, a name or a control id
     text: Option<String>,
-    /// Any identifier in PID-2, PID-3, PID-4 or MRG-1
+    /// Any identifier in a PID or an MRG: a number, or NUMBER^^^AUTHORITY
     #[arg(long, value_name = "ID")]
     patient: Option<String>,
     /// Whole words of the patient's name, in any order

@@ -31,7 +31,7 @@ impl Worker {
         progress: Option<Progress>,
     ) -> Result<Self> {
         let mut command = Command::new(program);
-        command.arg(service.name()).arg("--config").arg(config).stdin(Stdio::null());
+        command.arg(service.name()).arg("--supervised").arg("--config").arg(config).stdin(Stdio::null());
         if let Some(progress) = progress {
             command.stderr(progress.log_stream()?);
         }

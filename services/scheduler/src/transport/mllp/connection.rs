@@ -32,6 +32,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
 pub struct Connection {
     pub frames: Framed<Box<dyn Socket>, Codec>,
     pub committed: Committed,
+    /// Whether the peer has confirmed a frame as MLLP release 2 does, and so expects the same.
+    pub is_release_2: bool,
 }
 
 impl Connection {
@@ -116,6 +118,7 @@ impl Dialer {
         Ok(Connection {
             frames: Framed::new(socket, Codec::new(MAX_ANSWER_BYTES)),
             committed: Committed::default(),
+            is_release_2: false,
         })
     }
 }
