@@ -28,7 +28,7 @@ bench: dependencies ## Measure speed and memory against their floors; ARGS="--ro
 chaos: dependencies ## Strike a loaded cluster with faults; takes SEED and FAULTS, and needs root or sudo
 	deploy/install.sh --chaos
 	cargo build --workspace --locked
-	python3 -B integration-tests/chaos/run.py $(TARGET)/debug/heptad --seed $(or $(SEED),1) --faults $(or $(FAULTS),26)
+	python3 -B integration-tests/chaos/run.py $(TARGET)/debug/heptad --seed $(or $(SEED),1) --faults $(or $(FAULTS),33)
 
 deployment: dependencies ## Try the image, Compose and the chart; see docs/deploying.md for what it needs
 	cargo build --workspace --locked

@@ -5,7 +5,7 @@
 #   deploy/install.sh --browser    also Chromium and its driver, which test the console
 #   deploy/install.sh --python     also the Python that the tests check FHIR with
 #   deploy/install.sh --linters    also what `make lint` uses
-#   deploy/install.sh --monitoring also Prometheus, for the tests of the dashboards
+#   deploy/install.sh --monitoring also Prometheus and PgBouncer, which tests run the engine beside
 #   deploy/install.sh --chaos      also what `make chaos` uses
 set -euo pipefail
 
@@ -96,7 +96,9 @@ unpack() (
     else
         apt-get -qq download "$package"
     fi
-    dpkg -x "$package"_*.deb package
+    libraries=$(dpkg-deb --field "$package"_*.deb Depends | tr , '\n' | grep '^ *lib' | paste -sd , || true)
+    if [[ $package == pgbouncer ]]; then as_root apt-get -qq satisfy --no-install-recommends "$libraries"; fi
+dpkg -x "$package"_*.deb package
     as_root install -D --target-directory "$folder" package/usr/*bin/*
 )
 
@@ -121,7 +123,7 @@ packages=("${missing[@]+"${missing[@]}"}")
 unpacked=()
 has_nats || unpacked+=(nats-server)
 if [[ ${1:-} == --monitoring ]]; then
-    for program in prometheus promtool; do
+    for program in prometheus promtool pgbouncer; do
         PATH=$PATH:$UNPACKED command -v "$program" >/dev/null || unpacked+=("$program")
     done
 fi

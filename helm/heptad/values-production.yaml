@@ -1,13 +1,12 @@
 # A starting point: two of each service, your own Postgres, and your own three-node NATS of 2.14 or later.
 
 config: |
-  broker: { replicas: 3 }
   sources:
     adt:
       mllp: { listen: 0.0.0.0:2575 }
 
 postgres: { existingSecret: heptad-postgres-url }
-nats: { existingSecret: heptad-nats-url }
+nats: { existingSecret: heptad-nats-url, replicas: 3 }
 
 defaults: { replicas: 2 }
 store:

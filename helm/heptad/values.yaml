@@ -27,6 +27,7 @@ envFrom: []
 #   inbox:
 #     mountPath: /hl7/in
 #     services: [ingest]
+#     readWriteOnce: true    # the old pod then stops before the new one starts; found by itself for an existing claim
 #     source: { persistentVolumeClaim: { claimName: hl7-in } }
 volumes: {}
 
@@ -132,6 +133,8 @@ nats:
   # A Secret with the URLs of your own, joined by commas. It must run with `sync_interval: always`.
   existingSecret: ""
   key: url
+  # Copies of each stream in your own cluster. The chart writes it into heptad.yaml as `broker.replicas`.
+  replicas: 1
   image: nats:2.10-alpine
   storage: 8Gi
   storageClass: ""

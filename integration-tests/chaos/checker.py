@@ -1,12 +1,16 @@
 """Compares what senders were told was accepted with what was stored and received.
 
-It shares no code with the engine, and asks the engine nothing.
+It shares no code with the engine, and takes its word for nothing.
 """
 
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+
+
+# Promise 10, in seconds.
+SHOWS_WITHIN = 60
 
 
 @dataclass
@@ -44,6 +48,8 @@ class Evidence:
     rows: dict[str, list[str]]
     links: dict[str, list[Arrival]]
     windows: list[Window]
+    # The times at which `heptad status` had a problem.
+    complaints: list[float]
 
 
 def violations(evidence: Evidence) -> list[str]:
@@ -71,7 +77,19 @@ def violations(evidence: Evidence) -> list[str]:
                 found.append(
                     f"repeated: {count} at {link} after {window.fault}, past {window.allowed_repeats}"
                 )
-    return found
+    return found + list(_unshown(evidence))
+
+
+def _unshown(evidence: Evidence) -> Iterator[str]:
+    """A message that is lost, or a minute late, must have shown in the status within that minute."""
+    for link, arrivals in evidence.links.items():
+        arrived = {arrival.control_id: arrival.at for arrival in reversed(arrivals)}
+        for message in evidence.accepted:
+            due = message.offered_at + SHOWS_WITHIN
+            if arrived.get(message.control_id, float("inf")) > due and not any(
+                message.offered_at <= at <= due for at in evidence.complaints
+            ):
+                yield f"not shown: {message.control_id} did not reach {link}, and the status had no problem"
 
 
 def repeats(evidence: Evidence, link: str) -> list[int]:
@@ -133,6 +151,7 @@ def blind_spots(evidence: Evidence) -> list[str]:
         ("out of order", "two deliveries", received(reordered)),
         ("repeated", "one past the bound", received(arrivals + again)),
         ("altered", "a delivery", received([replace(arrivals[0], body=b"MSH|"), *arrivals[1:]])),
+        ("not shown", "a stall", replace(received([replace(a, at=a.at + 1e6) for a in arrivals]), complaints=[])),
         ("invented", "a delivery", received([*arrivals, Arrival("NEVER SENT", b"", last.began)])),
     ]
     return [

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hosts import PARTNERS, Disk, Host, run, wait_for
 
@@ -118,7 +119,7 @@ class Engine:
             },
             "destinations": {"emr": {"link": "emr"}, "archive": {"link": "archive"}},
         }
-        (self.folder / "heptad.yaml").write_text(json.dumps(config, indent=2))
+        self.configure(config)
         environment = [
             f"HEPTAD_CONFIG={self.folder / 'heptad.yaml'}",
             f"HEPTAD_SECRET={secrets.token_hex(32)}",
@@ -126,16 +127,22 @@ class Engine:
             "OTEL_EXPORTER_PROMETHEUS_HOST=0.0.0.0",
             f"OTEL_EXPORTER_PROMETHEUS_PORT={METRICS_PORT}",
         ]
+        self._command: list[str | Path] = ["env", *environment, program]
         for service, replicas in self.services.items():
             for replica in replicas:
-                replica.command = [
-                    "env",
-                    *environment,
-                    program,
-                    service,
-                    "--listen",
-                    f"{replica.address}:8470",
-                ]
+                replica.command = [*self._command, service, "--listen", f"{replica.address}:8470"]
+
+    def configure(self, config: dict[str, Any]) -> None:
+        self.config = config
+        draft = self.folder / "draft.yaml"
+        draft.write_text(json.dumps(config, indent=2))
+        draft.replace(self.folder / "heptad.yaml")
+
+    def heptad(self, *arguments: str) -> str:
+        return subprocess.run([*self._command, *arguments], check=False, capture_output=True, text=True).stdout
+
+    def problems(self) -> list[str]:
+        return list(json.loads(self.heptad("status", "--json"))["problems"])
 
     def wait_until_ready(self) -> None:
         for node in self.nats:

@@ -1,14 +1,17 @@
 """The faults. Each does its harm, lets it last, and undoes it, as an operator or a supervisor would."""
 
+import json
 import random
+import shutil
 import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from checker import SHOWS_WITHIN
 from engine import MAX_REPEATS, SERVICES, STREAM_BYTES, Engine
-from hosts import Host, wait_for
+from hosts import Host, run, wait_for
 from partners import Partners
 
 # Seconds. A silent owner loses its work after six, so some faults outlast that and some do not.
@@ -56,6 +59,13 @@ class Faults:
             Fault("fill a link's disk", self._fill_outbox),
             Fault("fill RECEIVED", self._fill_stream),
             Fault("rolling restart", self._roll),
+            Fault("turn Postgres read-only", self._turn_read_only),
+            Fault("drop Postgres's connections unseen", self._drop_connections),
+            Fault("change a column's type", self._retype_column),
+            Fault("unmount a link's share", self._unmount_outbox),
+            Fault("rename a source", self._rename_source),
+            Fault("pause a link and lose the broker", self._lose_broker, STALE_OWNER_REPEATS),
+            Fault("freeze every router for over a minute", self._freeze_routers),
         ]
         strikes = [
             ("kill", self._kill, MAX_REPEATS),
@@ -140,6 +150,71 @@ class Faults:
         self._let_it_last()
         for store in stores:
             store.start()
+
+    def _end_sessions(self) -> None:
+        others = "application_name LIKE 'heptad%'"
+        self.engine.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+
+    def _turn_read_only(self) -> None:
+        """As after a failover, when the address still leads to the old primary."""
+        self.engine.sql("ALTER DATABASE postgres SET default_transaction_read_only = on")
+        self._end_sessions()
+        self._let_it_last()
+        self.engine.sql("BEGIN READ WRITE; ALTER DATABASE postgres RESET ALL; COMMIT")
+
+    def _drop_connections(self) -> None:
+        self.engine.postgres.unplug()
+        self.engine.postgres.end(signal.SIGQUIT)
+        run("ip", "netns", "exec", self.engine.postgres.name, "ss", "--kill", "--tcp")
+        self.engine.postgres.start()
+        self._let_it_last()
+        self.engine.postgres.plug_in()
+
+    def _retype_column(self) -> None:
+        self.engine.sql("DROP VIEW IF EXISTS HL7_PID")
+        for kind in ("integer USING NULL", "text"):
+            self.engine.sql(f"ALTER TABLE HL7_Segment_PID_A ALTER PID_F3_C1 TYPE {kind}")
+            self._let_it_last()
+
+    def _unmount_outbox(self) -> None:
+        with self.engine.outbox.unmounted():
+            self._let_it_last()
+
+    def _rename_source(self) -> None:
+        sources = self.engine.config["sources"]
+        old, new = ("lab", "laboratory") if "lab" in sources else ("laboratory", "lab")
+        sources[new] = sources.pop(old)
+        self.engine.configure(self.engine.config)
+        self._let_it_last()
+
+    def _lose_broker(self) -> None:
+        """What is accepted but not yet stored would be gone, so intake stops first."""
+        engine = self.engine
+        engine.heptad("links", "pause", "emr")
+        self._let_it_last()
+        for ingest in engine.services["ingest"]:
+            self._stop(ingest)
+
+        def backlog() -> object:
+            replicas = json.loads(engine.heptad("status", "--json"))["services"]
+            return [replica["backlog"] for replica in replicas if replica["service"] == "store"]
+
+        wait_for("all to be stored", lambda: backlog() == [0, 0])
+        for node in engine.nats:
+            node.end(signal.SIGKILL)
+        for node in engine.nats:
+            shutil.rmtree(engine.disks[node.name].path / "jetstream")
+        for host in (*engine.nats, *engine.services["ingest"]):
+            host.start()
+        wait_for("the loss to show", lambda: any("data of the broker" in text for text in engine.problems()))
+        engine.heptad("verify", "--repair")
+
+    def _freeze_routers(self) -> None:
+        for router in self.engine.services["router"]:
+            router.process.send_signal(signal.SIGSTOP)
+        time.sleep(SHOWS_WITHIN + 2)
+        for router in self.engine.services["router"]:
+            router.process.send_signal(signal.SIGCONT)
 
     def _roll(self) -> None:
         for replica in self.choices.sample(self.engine.replicas, len(self.engine.replicas)):

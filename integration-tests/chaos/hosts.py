@@ -4,7 +4,8 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 SUBNET = "10.77.0"
@@ -25,6 +26,8 @@ def wait_for(what: str, condition: Callable[[], object], patience: float = 180) 
 
 
 def make_network() -> None:
+    # Each host has a copy of the run's mounts, which must follow an unmount.
+    run("mount", "--make-rshared", "/")
     Path("/run/netns").mkdir(exist_ok=True)
     run("mount", "-t", "tmpfs", "tmpfs", "/run/netns")
     run("ip", "link", "set", "lo", "up")
@@ -50,6 +53,16 @@ class Disk:
             return subprocess.run(command, check=False, capture_output=True).returncode == 0
 
         wait_for("the disk to be full", shrink)
+
+    @contextmanager
+    def unmounted(self) -> Iterator[None]:
+        elsewhere = self.path.with_name(f"{self.path.name}-elsewhere")
+        elsewhere.mkdir(exist_ok=True)
+        run("mount", "--bind", "--make-private", self.path, elsewhere)
+        run("umount", "--lazy", self.path)
+        yield
+        run("mount", "--bind", elsewhere, self.path)
+        run("umount", elsewhere)
 
     def free(self) -> None:
         run("mount", "-o", f"remount,size={self.SIZE}", self.path)

@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -49,7 +50,14 @@ def endure(fault: Fault, engine: Engine, partners: Partners) -> Recovery:
     return Recovery(seconds, longest_delay)
 
 
-def gather(engine: Engine, partners: Partners, windows: list[checker.Window]) -> checker.Evidence:
+def watch_status(engine: Engine, complaints: list[float]) -> None:
+    while True:
+        if engine.problems():
+            complaints.append(time.time())
+        time.sleep(2)
+
+
+def gather(engine: Engine, partners: Partners, windows: list[checker.Window], complaints: list[float]) -> checker.Evidence:
     loaded = "SELECT MsgControl FROM HL7_HL7Data"
     journal = "JOIN heptad_receipts ON message_id = MessageID ORDER BY stored_at, serial"
     return checker.Evidence(
@@ -58,6 +66,7 @@ def gather(engine: Engine, partners: Partners, windows: list[checker.Window]) ->
         rows={"HL7Data": engine.sql(loaded), "OBR": engine.sql("SELECT OBR_F2_C1 FROM HL7_Segment_OBR_A")},
         links={"emr": partners.received, "archive": files_in(engine.outbox.path)},
         windows=windows,
+        complaints=complaints,
     )
 
 
@@ -89,6 +98,8 @@ def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
     windows = [checker.Window("the start", time.time(), 0)]
     wait_for("the first messages", lambda: len(partners.first_arrival) > 30)
 
+    complaints: list[float] = []
+    threading.Thread(target=watch_status, args=(engine, complaints), daemon=True).start()
     recoveries, failures = [], []
     faults = Faults(engine, partners, random.Random(arguments.seed))
     try:
@@ -103,11 +114,13 @@ def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
         partners.stop()
         wait_for("the last messages", partial(partners.has_all, len(partners.sent)))
         wait_for("every receipt to be recorded as delivered", partial(is_drained, engine))
+        # A problem that never ends would show every stall, and so none.
+        wait_for("the status to have no problem", lambda: not engine.problems())
     except (TimeoutError, RuntimeError, subprocess.TimeoutExpired) as error:
         print(error)
         failures.append(str(error))
 
-    evidence = gather(engine, partners, windows)
+    evidence = gather(engine, partners, windows, complaints)
     report(evidence, recoveries)
     failures += checker.violations(evidence)
     failures = failures or [f"the checker missed a planted error: {s}" for s in checker.blind_spots(evidence)]
@@ -122,7 +135,7 @@ def main() -> None:
     parser.add_argument("program", type=Path, help="the heptad to test")
     parser.add_argument("--nats", type=Path, metavar="PROGRAM", help="another nats-server to run")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--faults", type=int, default=26)
+    parser.add_argument("--faults", type=int, default=33)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin no fault after this long")
     parser.add_argument("--only", default="", metavar="TEXT", help="only faults with this in their name")
     parser.add_argument(INSIDE, action="store_true", help=argparse.SUPPRESS)

@@ -174,6 +174,25 @@ impl Site {
         .await
     }
 
+    /// What `heptad status` lists as problems.
+    pub async fn problems(&self) -> Vec<String> {
+        let status: serde_json::Value =
+            serde_json::from_str(&self.try_run(&["status", "--json"]).await.stdout).unwrap();
+        serde_json::from_value(status["problems"].clone()).unwrap()
+    }
+
+    pub async fn wait_for_problem(&self, words: &str) {
+        eventually(&format!("a problem with {words:?}"), async || match self.problems().await {
+            problems if problems.iter().any(|problem| problem.contains(words)) => Ok(()),
+            problems => Err(problems),
+        })
+        .await;
+    }
+
+    pub async fn wait_for_no_problem(&self) {
+        crate::eventually_eq("the problems", [""; 0], async || self.problems().await).await;
+    }
+
     /// Waits until the service answers and lacks nothing.
     pub async fn ready(&self, service: Service) {
         let waits = async || self.status(service).await.waiting_for;

@@ -33,3 +33,10 @@ impl v1::Receipt {
         self.resend.as_ref().map_or(&self.only, |resend| &resend.only).as_ref()
     }
 }
+
+impl v1::Place {
+    /// Just before this place, and not before the one that precedes it in its lane.
+    pub fn before(self) -> Self {
+        Self { stored_at: self.stored_at - 1, serial: self.serial.saturating_sub(1) }
+    }
+}

@@ -112,6 +112,13 @@ impl State<'_> {
         session.run(session.layout.state.remove(key)).await
     }
 
+    /// The rest of each key `group.…`, in one request.
+    pub async fn keys(self, group: &str) -> Result<Vec<String>, Error> {
+        let session = self.0.session()?;
+        let state = &session.layout.state;
+        session.run(subjects_under(&state.stream, &state.subject(&format!("{group}.")))).await
+    }
+
     /// The values of the keys `group.…`, by the rest of the key. Costs one request, and one for each key.
     pub async fn list<T: Message + Default>(self, group: &str) -> Result<BTreeMap<String, T>, Error> {
         let session = self.0.session()?;

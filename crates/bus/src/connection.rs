@@ -1,6 +1,8 @@
 //! Keeps the connection to NATS, and says what is wrong while there is none.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_nats::jetstream::{self, Context};
@@ -10,8 +12,8 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::Error;
 use crate::layout::Layout;
+use crate::{Error, pairing, peers};
 
 const NATS: &str = "NATS";
 
@@ -24,6 +26,8 @@ const FRAGILE_CLUSTER: &str =
 /// Allows for a synced write on a busy disk.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
+const ASK_PEERS_EVERY: Duration = Duration::from_secs(60);
+
 /// One process's connection. Clones are cheap.
 #[derive(Clone)]
 pub struct Bus(Arc<Shared>);
@@ -34,6 +38,7 @@ struct Shared {
     jetstream: Context,
     session: watch::Sender<Option<Arc<Session>>>,
     check_layout: Notify,
+    has_fragile_node: AtomicBool,
 }
 
 /// One unbroken stretch of connection.
@@ -57,7 +62,10 @@ impl Bus {
             .collect::<Result<_, std::io::Error>>()
             .map_err(|error| Error::Url(error.into()))?;
         let (tell, events) = mpsc::unbounded_channel();
-        let mut options = credentials(&servers[0]);
+        let mut options = match &process.config().broker.credentials {
+            Some(file) => credentials_in(file).map_err(Error::Credentials)?,
+            None => credentials(&servers[0]),
+        };
         if let Some(files) = &process.config().broker.tls {
             options = options.require_tls(true).tls_client_config(heptad_runtime::tls::client(files)?);
         }
@@ -84,13 +92,12 @@ impl Bus {
             jetstream,
             session: watch::Sender::new(None),
             check_layout: Notify::new(),
+            has_fragile_node: AtomicBool::new(false),
         }));
         process.set_registry(bus.clone());
         process.report().needs(NATS);
 
-        let hosts: Vec<String> =
-            servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();
-        tokio::spawn(bus.clone().supervise(events, hosts.join(", ")));
+        tokio::spawn(bus.clone().supervise(events, servers));
         let _ = tokio::time::timeout(Duration::from_secs(1), bus.ready()).await;
         tokio::spawn(bus.clone().measure_streams_for_metrics());
         Ok(bus)
@@ -121,9 +128,8 @@ impl Bus {
         &self.0.jetstream
     }
 
-    /// Before 2.14, a node goes on after a failed write, and may then number entries unlike its peers.
     pub(crate) fn is_fragile_cluster(&self) -> bool {
-        self.process().config().broker.replicas > 1 && !self.client().is_server_compatible(2, 14, 0)
+        self.0.has_fragile_node.load(Ordering::Relaxed)
     }
 
     /// Called after a failure that a deleted stream would explain.
@@ -131,7 +137,10 @@ impl Bus {
         self.0.check_layout.notify_one();
     }
 
-    async fn supervise(self, mut events: mpsc::UnboundedReceiver<Event>, hosts: String) {
+    async fn supervise(self, mut events: mpsc::UnboundedReceiver<Event>, servers: Vec<ServerAddr>) {
+        let hosts =
+            Vec::from_iter(servers.iter().map(|server| format!("{}:{}", server.host(), server.port())));
+        let hosts = hosts.join(", ");
         let report = self.process().report();
         let broker = report.part("broker", &hosts);
         let mut config = self.process().config_changes();
@@ -159,6 +168,7 @@ impl Bus {
                 },
                 () = self.0.check_layout.notified() => {}
                 _ = config.changed() => {}
+                () = tokio::time::sleep(ASK_PEERS_EVERY), if self.is_cluster() => {}
             }
             if !connected {
                 continue;
@@ -166,12 +176,15 @@ impl Bus {
             match self.start_session().await {
                 Ok(detail) => {
                     broker.set_detail(detail);
-                    if self.is_fragile_cluster() {
+                    report.has(NATS);
+                    let server = self.client().server_info();
+                    let is_fragile = self.is_cluster() && peers::has_fragile_node(&servers, &server).await;
+                    self.0.has_fragile_node.store(is_fragile, Ordering::Relaxed);
+                    if is_fragile {
                         broker.set_problem(FRAGILE_CLUSTER);
                     } else {
                         broker.clear_problem();
                     }
-                    report.has(NATS);
                     backoff.reset();
                 }
                 Err(reason) => {
@@ -181,6 +194,10 @@ impl Bus {
                 }
             }
         }
+    }
+
+    fn is_cluster(&self) -> bool {
+        self.process().config().broker.replicas > 1
     }
 
     /// Describes the server, or says why it will not do.
@@ -195,8 +212,15 @@ impl Bus {
         if !server.jetstream {
             return Err("JetStream is not enabled".to_owned());
         }
-        let layout = Layout::ensure(self.jetstream(), &self.process().config().broker).await;
-        let layout = layout.map_err(|error| Causes(&error).to_string())?;
+        let broker = &self.process().config().broker;
+        let layout = async {
+            let state = Layout::ensure_state(self.jetstream(), broker).await?;
+            if !self.is_ready() {
+                pairing::check(self.process(), &state).await?;
+            }
+            Layout::ensure(self.jetstream(), broker, state).await
+        };
+        let layout = layout.await.map_err(|error| Causes(&error).to_string())?;
         if !self.is_ready() {
             self.0.session.send_replace(Some(Arc::new(Session { layout, ended: CancellationToken::new() })));
         }
@@ -205,6 +229,15 @@ impl Bus {
             _ => "fsync unverified: it must run with `sync_interval: always`",
         };
         Ok(format!("NATS {}, {sync}", server.version))
+    }
+}
+
+fn credentials_in(file: &Path) -> std::io::Result<ConnectOptions> {
+    let text = std::fs::read_to_string(file)?;
+    let seed = text.lines().map(str::trim).find(|line| line.starts_with("SU"));
+    match seed.filter(|_| !text.contains("JWT-")) {
+        Some(seed) => Ok(ConnectOptions::with_nkey(seed.to_owned())),
+        None => ConnectOptions::with_credentials(&text),
     }
 }
 

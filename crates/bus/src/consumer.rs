@@ -22,6 +22,7 @@ use crate::{Bus, Error, Stream};
 const PULL_ENTRIES: usize = 256;
 const PULL_BYTES: usize = 2 * MAX_ENTRY_BYTES;
 const PULL_EXPIRES: Duration = Duration::from_secs(10);
+const PULL_PAUSE: Duration = Duration::from_millis(250);
 const PULL_GRACE: Duration = Duration::from_secs(3);
 
 /// When NATS removes the consumer of a crashed reader, or of one that has long been stuck.
@@ -130,16 +131,32 @@ impl Cursor<'_> {
             let message = answer.ok_or(Error::Unavailable)?;
             match message.status {
                 None => return self.accept(message),
-                // Expired, or out of bytes. If the consumer was deleted, the next pull finds nobody.
-                Some(StatusCode::TIMEOUT | StatusCode::REQUEST_TERMINATED) => self.awaited = 0,
+                Some(StatusCode::TIMEOUT) => self.awaited = 0,
+                Some(StatusCode::REQUEST_TERMINATED) => {
+                    self.awaited = 0;
+                    match message.description.as_deref().unwrap_or_default() {
+                        "Message Size Exceeds MaxBytes" | "Batch Completed" => {}
+                        limit if limit.starts_with("Exceeded") => {
+                            return Err(Error::PullRefused(limit.to_owned()));
+                        }
+                        // A new leader, or a shutdown. If the consumer was deleted, the next pull finds nobody.
+                        _ => tokio::time::sleep(PULL_PAUSE).await,
+                    }
+                }
                 Some(_) => return Err(Error::Interrupted),
             }
         }
     }
 
     async fn pull(&mut self) -> Result<(), Error> {
+        // A server with `max_request_batch` puts that limit on each consumer.
+        let limit = self.consumer.handle.cached_info().config.max_batch;
+        let batch = usize::try_from(limit)
+            .ok()
+            .filter(|limit| (1..PULL_ENTRIES).contains(limit))
+            .unwrap_or(PULL_ENTRIES);
         let request = BatchConfig {
-            batch: PULL_ENTRIES,
+            batch,
             max_bytes: PULL_BYTES,
             expires: Some(PULL_EXPIRES),
             ..BatchConfig::default()
@@ -149,7 +166,7 @@ impl Cursor<'_> {
             .request_batch(request, self.inbox.clone().into())
             .await
             .doing("ask for entries")?;
-        self.awaited = PULL_ENTRIES;
+        self.awaited = batch;
         Ok(())
     }
 

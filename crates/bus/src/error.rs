@@ -2,13 +2,24 @@ use crate::Stream;
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 
-/// Every failure but the first two may pass. After a failed write, it is unknown whether it took effect.
+/// Every failure but the first four may pass. After a failed write, it is unknown whether it took effect.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("`nats_url` is not valid")]
     Url(#[source] Source),
     #[error("cannot use `broker.tls`")]
     Tls(#[from] heptad_runtime::tls::TlsError),
+    #[error("cannot use `broker.credentials`")]
+    Credentials(#[source] std::io::Error),
+    #[error(transparent)]
+    Secret(#[from] heptad_runtime::access::secret::SecretError),
+    #[error(
+        "it belongs to an engine with another database or secret; give each engine its own NATS or account, \
+         or stop the other and set `broker.adopt: true`"
+    )]
+    Foreign,
+    #[error("NATS refuses to give entries: {0}")]
+    PullRefused(String),
     #[error("NATS is not connected")]
     Unavailable,
     #[error("the {0} stream is full; it drains as its reader works, or raise `broker.max_bytes`")]

@@ -15,11 +15,19 @@ enum Kind {
     Whole,
     Shard { index: u32, count: u32 },
     Resends,
+    Retries,
 }
 
 impl Lane {
     /// The group of shared state in which the router keeps each lane's held links.
     pub const HOLDS: &str = "holds";
+
+    /// The group in which ingest keeps each source's [`heptad_proto::v1::Division`].
+    pub const DIVISIONS: &str = "division";
+
+    pub fn division_key(source: &str) -> String {
+        format!("{}.{}", Self::DIVISIONS, name::encode(source))
+    }
 
     /// Shard `index`, from 0, of a source that has `count` lanes.
     pub fn new(source: &str, index: u32, count: u32) -> Self {
@@ -32,6 +40,25 @@ impl Lane {
         Self { source: source.to_owned(), kind: Kind::Resends }
     }
 
+    /// The same for copies that were parked. They are older than all that still waits, and go ahead of it.
+    pub fn retries(source: &str) -> Self {
+        Self { source: source.to_owned(), kind: Kind::Retries }
+    }
+
+    pub fn goes_ahead(&self) -> bool {
+        self.kind == Kind::Retries
+    }
+
+    /// Whether its messages come from the source itself, and not from an operator.
+    pub fn is_first_hand(&self) -> bool {
+        !matches!(self.kind, Kind::Resends | Kind::Retries)
+    }
+
+    /// The key of its [`heptad_proto::v1::Holds`].
+    pub fn holds_key(&self) -> String {
+        format!("{}.{}", Self::HOLDS, self.key())
+    }
+
     pub fn source(&self) -> &str {
         &self.source
     }
@@ -41,6 +68,7 @@ impl Lane {
         let (source, kind) = match key.split('/').collect::<Vec<_>>()[..] {
             [source] => (source, Kind::Whole),
             [source, "resends"] => (source, Kind::Resends),
+            [source, "retries"] => (source, Kind::Retries),
             [source, index, count] => {
                 (source, Kind::Shard { index: index.parse().ok()?, count: count.parse().ok()? })
             }
@@ -61,6 +89,7 @@ impl Unit for Lane {
             Kind::Whole => source,
             Kind::Shard { index, count } => format!("{source}/{index}/{count}"),
             Kind::Resends => format!("{source}/resends"),
+            Kind::Retries => format!("{source}/retries"),
         }
     }
 }
@@ -71,20 +100,25 @@ impl fmt::Display for Lane {
             Kind::Whole => write!(formatter, "{}", self.source),
             Kind::Shard { index, count } => write!(formatter, "{} ({} of {count})", self.source, index + 1),
             Kind::Resends => write!(formatter, "{} (resends)", self.source),
+            Kind::Retries => write!(formatter, "{} (retries)", self.source),
         }
     }
 }
 
 impl Bus {
-    /// The configured lanes, and any other that has entries in `stream`, which is RECEIVED or STORED.
+    /// The lanes that have entries in `stream`, which is RECEIVED or STORED.
+    pub async fn busy_lanes(&self, stream: Stream) -> Result<Vec<Lane>, Error> {
+        Ok(self.occupied(stream).await?.iter().filter_map(|key| Lane::from_key(key)).collect())
+    }
+
+    /// The configured lanes, and any other that is busy.
     pub async fn lanes(&self, stream: Stream) -> Result<BTreeSet<Lane>, Error> {
-        let waiting = self.occupied(stream).await?;
-        let config = self.process().config();
+        let (busy, config) = (self.busy_lanes(stream).await?, self.process().config());
         let configured = config.sources.iter().flat_map(|(name, source)| {
             let count = source.lane_count();
             (0..count).map(move |index| Lane::new(name, index, count))
         });
-        Ok(waiting.iter().filter_map(|key| Lane::from_key(key)).chain(configured).collect())
+        Ok(busy.into_iter().chain(configured).collect())
     }
 }
 

@@ -7,11 +7,17 @@ use async_nats::jetstream::object_store::{self, ObjectStore};
 use async_nats::jetstream::stream::{self, DiscardPolicy, StorageType};
 use async_nats::jetstream::{Context, kv};
 use heptad_config::broker::Broker;
+use heptad_runtime::Causes;
 
 use crate::Error;
 use crate::bucket::Bucket;
 use crate::error::Doing;
 use crate::membership::EXPIRES_AFTER;
+
+const STATE_BYTES: i64 = 256 << 20;
+const OWNERSHIP_BYTES: i64 = 8 << 20;
+/// Room for large messages that are being written when the budget is reached.
+const LARGE_SPARE_BYTES: i64 = 256 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -61,18 +67,25 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    pub async fn ensure_state(jetstream: &Context, broker: &Broker) -> Result<Bucket, Error> {
+        ensure_bucket(jetstream, broker, "STATE", StorageType::File, Duration::ZERO, STATE_BYTES).await
+    }
+
     /// Makes what is missing, and applies changed budgets.
-    pub async fn ensure(jetstream: &Context, broker: &Broker) -> Result<Self, Error> {
-        let bucket = async |name: &str, storage, max_age| {
-            let config = kv::Config {
-                bucket: name.to_owned(),
-                history: 1,
-                storage,
-                max_age,
-                num_replicas: broker.replicas,
-                ..kv::Config::default()
+    pub async fn ensure(jetstream: &Context, broker: &Broker, state: Bucket) -> Result<Self, Error> {
+        // Ownership only saves work, so it is not worth an fsync. But a server may have no memory storage, and a
+        // cluster loses what it keeps in memory when most of its nodes restart.
+        let ownership = async |name, max_age| {
+            let ensure = |storage| ensure_bucket(jetstream, broker, name, storage, max_age, OWNERSHIP_BYTES);
+            let [first, second] = match broker.replicas {
+                1 => [StorageType::Memory, StorageType::File],
+                _ => [StorageType::File, StorageType::Memory],
             };
-            Bucket::ensure(jetstream, config).await
+            // The second also serves a bucket that is there already, since its storage cannot be changed.
+            match ensure(first).await {
+                Err(error) => ensure(second).await.map_err(|_| error),
+                made => made,
+            }
         };
         let mut places = Vec::new();
         for stream in Stream::ALL {
@@ -80,10 +93,9 @@ impl Layout {
         }
         Ok(Self {
             places,
-            state: bucket("STATE", StorageType::File, Duration::ZERO).await?,
-            // Ownership only saves work, so it is not worth an fsync.
-            members: bucket("MEMBERS", StorageType::Memory, EXPIRES_AFTER).await?,
-            leases: bucket("LEASES", StorageType::Memory, Duration::ZERO).await?,
+            state,
+            members: ownership("MEMBERS", EXPIRES_AFTER).await?,
+            leases: ownership("LEASES", Duration::ZERO).await?,
         })
     }
 
@@ -92,11 +104,45 @@ impl Layout {
     }
 }
 
+/// An account may require a limit on every stream. Elsewhere it would only reserve space for nothing.
+async fn limited_if_need_be<T, F>(limit: i64, make: impl Fn(i64) -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    match make(0).await {
+        Err(error) if Causes(&error).to_string().contains("max bytes") => make(limit).await,
+        made => made,
+    }
+}
+
+async fn ensure_bucket(
+    jetstream: &Context,
+    broker: &Broker,
+    name: &str,
+    storage: StorageType,
+    max_age: Duration,
+    limit: i64,
+) -> Result<Bucket, Error> {
+    let config = kv::Config {
+        bucket: name.to_owned(),
+        history: 1,
+        storage,
+        max_age,
+        num_replicas: broker.replicas,
+        ..kv::Config::default()
+    };
+    limited_if_need_be(limit, |max_bytes| {
+        Bucket::ensure(jetstream, kv::Config { max_bytes, ..config.clone() })
+    })
+    .await
+}
+
 async fn ensure_place(jetstream: &Context, stream: Stream, broker: &Broker) -> Result<Place, Error> {
+    let budget = i64::try_from(broker.max_bytes.0).unwrap_or(i64::MAX);
     let config = stream::Config {
         name: stream.name().to_owned(),
         subjects: vec![format!("{}>", stream.prefix())],
-        max_bytes: i64::try_from(broker.max_bytes.0).unwrap_or(i64::MAX),
+        max_bytes: budget,
         discard: DiscardPolicy::New,
         storage: StorageType::File,
         num_replicas: broker.replicas,
@@ -114,7 +160,11 @@ async fn ensure_place(jetstream: &Context, stream: Stream, broker: &Broker) -> R
                 num_replicas: broker.replicas,
                 ..object_store::Config::default()
             };
-            jetstream.create_object_store(config).await.doing("set up an object store")?
+            let create = |max_bytes| {
+                let config = object_store::Config { max_bytes, ..config.clone() };
+                async move { jetstream.create_object_store(config).await.doing("set up an object store") }
+            };
+            limited_if_need_be(budget.saturating_add(LARGE_SPARE_BYTES), create).await?
         }
     };
     Ok(Place {

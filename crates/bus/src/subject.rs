@@ -7,6 +7,8 @@ use prost::{DecodeError, Message};
 
 use crate::{Bus, Error, Lane, Stream, Unit, name};
 
+const FRONT: &str = "/front";
+
 /// What the batches of one stream hold.
 pub trait Item: Message + Sized + 'static {
     const STREAM: Stream;
@@ -62,6 +64,11 @@ impl Subject<Queued> {
         Self::new(&format!("{}.{}", name::encode(link), name::encode(queue)))
     }
 
+    /// Copies that go ahead of those in [`Subject::queue`].
+    pub fn queue_front(link: &str, queue: &str) -> Self {
+        Self::new(&format!("{}.{}{FRONT}", name::encode(link), name::encode(queue)))
+    }
+
     /// All of a link's queues. Good for [`Bus::backlog`] alone.
     pub fn link(link: &str) -> Self {
         Self::new(&format!("{}.*", name::encode(link)))
@@ -76,9 +83,9 @@ impl Subject<Outcome> {
 
 impl Bus {
     /// The link and name of each queue that has entries, configured or not.
-    pub async fn queues(&self) -> Result<Vec<(String, String)>, Error> {
+    pub async fn queues(&self) -> Result<std::collections::BTreeSet<(String, String)>, Error> {
         let tails = self.occupied(Stream::Queued).await?;
-        let pairs = tails.iter().filter_map(|tail| tail.split_once('.'));
+        let pairs = tails.iter().filter_map(|tail| tail.trim_end_matches(FRONT).split_once('.'));
         Ok(pairs.map(|(link, queue)| (name::decode(link), name::decode(queue))).collect())
     }
 }

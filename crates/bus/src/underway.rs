@@ -1,28 +1,48 @@
 //! Whether any message of a source is still between its acceptance and its delivery.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use heptad_proto::v1::{Holds, Queued};
+use heptad_proto::v1::{Activity, Holds, Queued};
 
 use crate::consumer::Consumer;
 use crate::publish::OBJECT_HEADER;
-use crate::{Bus, Error, Item, Lane, Stream};
+use crate::{Bus, Error, Item, Lane, Stream, name};
 
 /// Silence for this long means that entries were removed during the search, which then starts anew.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+fn activity_key(link: &str) -> String {
+    format!("activity.{}", name::encode(link))
+}
+
 impl Bus {
-    /// The lanes that have stopped feeding a link. They need an owner even when their source has gone.
+    /// What the lanes have left in the tables: copies for a link that they stopped feeding, or unrouted messages.
+    pub async fn holds(&self) -> Result<BTreeMap<Lane, Holds>, Error> {
+        let records = self.state().list::<Holds>(Lane::HOLDS).await?.into_iter();
+        let holding =
+            records.filter(|(_, holds)| !holds.fed_until.is_empty() || holds.unrouted_after.is_some());
+        Ok(holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect())
+    }
+
+    /// These need an owner even when their source has gone.
     pub async fn holding_lanes(&self) -> Result<Vec<Lane>, Error> {
-        let records = self.state().list::<Holds>(Lane::HOLDS).await?;
-        let holding = records.iter().filter(|(_, holds)| !holds.fed_until.is_empty());
-        Ok(holding.filter_map(|(key, _)| Lane::from_key(key)).collect())
+        Ok(self.holds().await?.into_keys().collect())
+    }
+
+    /// What the link's owner last told of it.
+    pub async fn activity(&self, link: &str) -> Result<Option<Activity>, Error> {
+        Ok(self.state().get(&activity_key(link)).await?.value)
+    }
+
+    pub async fn tell_activity(&self, link: &str, activity: &Activity) -> Result<(), Error> {
+        self.state().put(&activity_key(link), activity).await.map(drop)
     }
 
     /// It looks in the order in which messages travel, so it misses none as long as the source accepts none.
     /// It may read all of QUEUED.
     pub async fn has_messages_of(&self, source: &str) -> Result<bool, Error> {
-        let is_its = |lane: &Lane| lane.source() == source && *lane != Lane::resends(source);
+        let is_its = |lane: &Lane| lane.source() == source && lane.is_first_hand();
         let is_its_key = |key: &String| Lane::from_key(key).as_ref().is_some_and(is_its);
         if self.occupied(Stream::Received).await?.iter().any(is_its_key)
             || self.occupied(Stream::Stored).await?.iter().any(is_its_key)

@@ -22,9 +22,10 @@ pub struct Alerts {
     pub email: Option<Email>,
     /// Kinds of alert that are never raised.
     pub disable: BTreeSet<AlertKind>,
-    /// How long each source may be silent, by its name.
+    /// How long each source may send nothing, or each destination get nothing, by its name. Where a source has
+    /// the same name, write a destination as `destination NAME`.
     pub silence: BTreeMap<String, Silence>,
-    /// How long a link, a service or a server may be down. Default: 1m.
+    /// How long a link, a service or a server may be down. Default: 45s.
     pub down_for: TimeSpan,
     /// The most messages that may wait in a queue. Default: 10000.
     pub queue_depth: u64,
@@ -47,7 +48,7 @@ impl Default for Alerts {
             email: None,
             disable: BTreeSet::new(),
             silence: BTreeMap::new(),
-            down_for: TimeSpan::from_secs(60),
+            down_for: TimeSpan::from_secs(45),
             queue_depth: 10_000,
             queue_age: TimeSpan::from_secs(15 * 60),
             queues: BTreeMap::new(),
@@ -85,7 +86,10 @@ alert_kinds! {
     LinkDown = "link_down",
     SourceDown = "source_down",
     SourceSilent = "source_silent",
-    QueueDeep = "queue_deep",
+    DestinationSilent = "destination_silent",
+    Stalled = "stalled",
+    Missing = "missing",
+QueueDeep = "queue_deep",
     QueueOld = "queue_old",
     Parked = "parked",
     Rejected = "rejected",
@@ -145,6 +149,8 @@ pub struct Email {
     pub ca: Option<LocalPath>,
     pub user: Option<String>,
     pub password: Option<Secret>,
+    /// The name that Heptad greets the server with. Default: this host's full name, or else the domain of `from`.
+    pub hello: Option<String>,
     pub from: String,
     pub to: Vec<String>,
 }
@@ -158,10 +164,22 @@ pub enum MailSecurity {
     Plain,
 }
 
+impl Config {
+    /// The destination that a key of `alerts.silence` names, unless it names a source.
+    pub fn silent_destination<'a>(&self, key: &'a str) -> Option<&'a str> {
+        let names = [Some(key), key.strip_prefix("destination ")].into_iter().flatten();
+        let mut known = names.filter(|name| self.rules.destinations().iter().any(|to| to.name == *name));
+        known.next().filter(|_| !self.sources.contains_key(key))
+    }
+}
+
 pub(crate) fn check(config: &Config, findings: &mut Findings) {
     let alerts = &config.alerts;
     for (name, silence) in &alerts.silence {
-        findings.require_known(&["alerts", "silence", name], "source", name, config.sources.keys());
+        if config.silent_destination(name).is_none() {
+            let known = config.sources.keys().chain(config.rules.destinations().iter().map(|to| &to.name));
+            findings.require_known(&["alerts", "silence", name], "source", name, known);
+        }
         if !(1..=90 * 24 * 3600).contains(&silence.after.0.as_secs()) {
             findings.fault(&["alerts", "silence", name, "after"], "`after` is from 1s to 90d");
         }
@@ -185,6 +203,13 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
     }
     if let Some(email) = &alerts.email {
         let mut fault = |key, cause: &str| findings.fault(&["alerts", "email", key], cause);
+        if email
+            .hello
+            .as_ref()
+            .is_some_and(|name| name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_graphic()))
+        {
+            fault("hello", "`hello` is a host's name, such as heptad.example.org");
+        }
         for (key, address) in email.to.iter().map(|to| ("to", to)).chain([("from", &email.from)]) {
             if !EmailAddress::is_valid(address) {
                 fault(key, &format!("`{address}` is not an e-mail address"));

@@ -101,6 +101,26 @@ impl Config {
         Self::parse(path, bytes)
     }
 
+    /// Reads only the sections that say where the engine is, so that a fault elsewhere stops no command.
+    pub fn load_addresses(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        const SECTIONS: [&str; 6] = ["data_dir", "database_url", "nats_url", "services", "access", "broker"];
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|source| ConfigError::unreadable(path, source))?;
+        // By lines, since the fault may be one that no parser gets past.
+        let mut is_wanted = false;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let lines = text.split_inclusive(['\r', '\n']).filter(|line| {
+            if line.starts_with(|first: char| !first.is_whitespace() && !"#}]".contains(first)) {
+                is_wanted = line
+                    .split(':')
+                    .next()
+                    .is_some_and(|key| SECTIONS.contains(&key.trim_matches([' ', '"', '\''])));
+            }
+            is_wanted
+        });
+        Self::parse(path, String::from_iter(lines))
+    }
+
     /// Checks `content` as if it had been read from `path`.
     pub fn parse(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
         Self::parse_with(path.as_ref(), content.as_ref(), &|name| std::env::var(name).ok())

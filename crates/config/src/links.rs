@@ -61,6 +61,21 @@ impl Link {
     }
 
     /// How many messages may be on their way at once.
+    /// How long it may be idle on purpose while messages wait.
+    pub fn longest_pause(&self) -> std::time::Duration {
+        let gather = self.folder.as_ref().map(|folder| folder.gather.0);
+        gather.unwrap_or_default() + self.rate_limit.as_ref().map(|limit| limit.gap).unwrap_or_default()
+    }
+
+    /// Where it sends to. It may hold a secret.
+    pub fn receiver(&self) -> String {
+        match self.transport() {
+            Transport::Mllp(mllp) => mllp.address.to_string(),
+            Transport::Folder(folder) => folder.path.display().to_string(),
+            Transport::Http(http) => http.url().to_string(),
+        }
+    }
+
     pub fn connections(&self) -> u32 {
         match self.transport() {
             Transport::Mllp(mllp) => mllp.connections,

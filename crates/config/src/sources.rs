@@ -62,6 +62,15 @@ impl Source {
         self.folder.as_ref().map(Intake::Folder).or(self.mllp.as_ref().map(Intake::Mllp))
     }
 
+    /// Its folder or port, by which it is known again under another name. Empty if it has neither.
+    pub fn place(&self) -> String {
+        match self.intake() {
+            Some(Intake::Folder(folder)) => format!("{} {:?}", folder.path.display(), folder.extension),
+            Some(Intake::Mllp(mllp)) => mllp.listen.to_string(),
+            None => String::new(),
+        }
+    }
+
     pub fn read_options(&self) -> ReadOptions {
         ReadOptions {
             charset: self.charset,

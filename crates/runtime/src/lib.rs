@@ -8,6 +8,7 @@ mod causes;
 pub mod client;
 mod failpoint;
 pub mod fair;
+pub mod folders;
 pub mod metrics;
 mod process;
 mod reload;

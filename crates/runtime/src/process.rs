@@ -95,6 +95,12 @@ impl Process {
         Ok(Guard::new(&secret::find_or_generate(&self.config())?, self.registry()))
     }
 
+    /// The same for all services of one engine. It gives the secret away to nobody.
+    pub fn secret_digest(&self) -> Result<String, SecretError> {
+        let secret = secret::find_or_generate(&self.config())?;
+        Ok(crate::access::hash(&format!("engine {}", secret.expose())))
+    }
+
     pub(crate) fn listen(&self) -> Option<Address> {
         self.0.listen.clone().or_else(|| self.service().endpoint(&self.config()).listen.clone())
     }

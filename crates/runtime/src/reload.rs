@@ -82,6 +82,7 @@ fn needs_restart(old: &Config, new: &Config) -> Option<&'static str> {
         ("nats_url", old.nats_url != new.nats_url),
         ("access", old.access != new.access),
         ("broker.tls", old.broker.tls != new.broker.tls),
+        ("broker.credentials", old.broker.credentials != new.broker.credentials),
         ("console", (&old.console.listen, &old.console.tls) != (&new.console.listen, &new.console.tls)),
         ("services", old.services != new.services),
     ];

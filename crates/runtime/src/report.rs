@@ -61,11 +61,21 @@ impl Report {
     /// Adds a line to the status, which stays until the last clone of the part is dropped.
     pub fn part(&self, kind: &'static str, name: impl Display) -> Part {
         let status = PartStatus { kind: kind.to_owned(), name: name.to_string(), ..PartStatus::default() };
-        let part = Part(Arc::new(Mutex::new(Line { status, logged: None, log_shows_problem: false })));
+        let part = Part(Arc::new(Mutex::new(Line {
+            status,
+            confidential: None,
+            logged: None,
+            log_shows_problem: false,
+        })));
         let mut parts = self.parts.lock();
         parts.retain(|part| part.strong_count() > 0);
         parts.push(Arc::downgrade(&part.0));
         part
+    }
+
+    /// Whether the service has all the servers that it needs.
+    pub fn is_ready(&self) -> bool {
+        self.waiting.borrow().is_empty()
     }
 
     pub(crate) fn handled(&self) -> u64 {
@@ -86,8 +96,16 @@ impl Report {
     }
 
     pub(crate) fn parts(&self) -> Vec<PartStatus> {
+        self.parts_for(false)
+    }
+
+    pub(crate) fn parts_for(&self, sees_patients: bool) -> Vec<PartStatus> {
+        let shown = |line: &Line| PartStatus {
+            problem: line.confidential.clone().filter(|_| sees_patients).or(line.status.problem.clone()),
+            ..line.status.clone()
+        };
         let mut parts: Vec<PartStatus> =
-            self.parts.lock().iter().filter_map(|part| Some(part.upgrade()?.lock().status.clone())).collect();
+            self.parts.lock().iter().filter_map(|part| Some(shown(&part.upgrade()?.lock()))).collect();
         parts.sort_by(|a, b| (&a.kind, &a.name).cmp(&(&b.kind, &b.name)));
         parts
     }
@@ -100,6 +118,8 @@ pub struct Part(Arc<Mutex<Line>>);
 #[derive(Debug)]
 struct Line {
     status: PartStatus,
+    /// The problem, with what only those may see who may see patients.
+    confidential: Option<String>,
     /// The last problem in the log, and when it got there.
     logged: Option<(String, Instant)>,
     log_shows_problem: bool,
@@ -125,12 +145,18 @@ impl Part {
             tracing::warn!("{} {}: {problem}", line.status.kind, line.status.name);
             (line.logged, line.log_shows_problem) = (Some((problem.clone(), now)), true);
         }
-        line.status.problem = Some(problem);
+        (line.status.problem, line.confidential) = (Some(problem), None);
+    }
+
+    /// `in_full` may hold what a sender chose, such as a file's name. Viewers and the log get only `problem`.
+    pub fn set_confidential_problem(&self, problem: impl Display, in_full: impl Display) {
+        self.set_problem(problem);
+        self.0.lock().confidential = Some(in_full.to_string());
     }
 
     pub fn clear_problem(&self) {
         let mut line = self.0.lock();
-        line.status.problem = None;
+        (line.status.problem, line.confidential) = (None, None);
         if std::mem::take(&mut line.log_shows_problem) {
             tracing::info!("{} {} is well again", line.status.kind, line.status.name);
         }

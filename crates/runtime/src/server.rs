@@ -9,7 +9,7 @@ use axum::serve::Listener;
 use futures::FutureExt;
 use heptad_config::Tls;
 use heptad_proto::v1::status_service_server::{StatusService, StatusServiceServer};
-use heptad_proto::v1::{StatusRequest, StatusResponse};
+use heptad_proto::v1::{Role, StatusRequest, StatusResponse};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tonic::service::Routes;
@@ -18,8 +18,8 @@ use tonic::{Request, Response, Status};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use crate::access::layer;
 use crate::access::secret::SecretError;
+use crate::access::{Caller, layer};
 use crate::tls::{Acceptor, TlsError};
 use crate::trace::Trace;
 use crate::{Process, addresses, reload};
@@ -174,7 +174,10 @@ where
     B: Fn() -> F + Send + Sync + 'static,
     F: Future<Output = Option<u64>> + Send + 'static,
 {
-    async fn status(&self, _: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
+    async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
+        // What the console is told, it shows to every role.
+        let caller = request.extensions().get::<Caller>();
+        let sees_patients = caller.is_some_and(|caller| !caller.is_service && caller.role >= Role::Analyst);
         let backlog = tokio::time::timeout(BACKLOG_WITHIN, (self.backlog)()).await.ok().flatten();
         let report = self.process.report();
         Ok(Response::new(StatusResponse {
@@ -185,7 +188,7 @@ where
             waiting_for: report.describe_waits(),
             backlog,
             handled: report.handled(),
-            parts: report.parts(),
+            parts: report.parts_for(sees_patients),
         }))
     }
 }

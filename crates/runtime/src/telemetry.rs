@@ -26,7 +26,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer, fmt};
 
 use self::settings::{Settings, variable};
-use crate::{Process, metrics};
+use crate::{Causes, Process, metrics};
 
 /// Libraries stay quiet: their errors reach the log through ours, and their notices may quote data.
 /// A failed export has no other voice.
@@ -39,8 +39,6 @@ static EXPORTS_SPANS: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{name} is `{value}`, and must be {expected}")]
-    Variable { name: String, value: String, expected: &'static str },
     #[error("cannot set up the export by OTLP")]
     Otlp(#[from] opentelemetry_otlp::ExporterBuildError),
     #[error("cannot set up the Prometheus endpoint")]
@@ -79,15 +77,16 @@ pub struct Telemetry {
 impl Telemetry {
     /// Call it once, in place of [`init`], and before any metric is recorded.
     pub async fn start(process: &Process) -> Result<Self, Error> {
-        let settings = Settings::read(variable, process.service())?;
+        let mut settings = Settings::read(variable, process.service());
+        let mut warnings = std::mem::take(&mut settings.warnings);
         let resource = resource(process);
         let mut spans = SdkTracerProvider::builder().with_resource(resource.clone());
-        if let Some(protocol) = settings.traces {
-            spans = spans.with_batch_exporter(otlp::spans(protocol)?);
+        if let Some(exporter) = usable(settings.traces.map(otlp::spans), &mut warnings) {
+            spans = spans.with_batch_exporter(exporter);
             EXPORTS_SPANS.store(true, Ordering::Relaxed);
         }
         let spans = spans.build();
-        let logs = settings.logs.map(otlp::logs).transpose()?.map(|exporter| {
+        let logs = usable(settings.logs.map(otlp::logs), &mut warnings).map(|exporter| {
             SdkLoggerProvider::builder().with_resource(resource.clone()).with_batch_exporter(exporter).build()
         });
         // Ours alone: an exporter's complaint, exported, would call forth another.
@@ -96,7 +95,9 @@ impl Telemetry {
             OpenTelemetryTracingBridge::new(logs).with_filter(ours).with_filter(log_filter())
         });
         plain_logs().with(span_layer(&spans)).with(exported_logs).init();
-        Ok(Self { spans, logs, meters: start_meters(process, &settings, resource).await? })
+        let meters = start_meters(process, &settings, resource, &mut warnings).await?;
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        Ok(Self { spans, logs, meters })
     }
 
     /// Sends what is left, if the collector takes it soon.
@@ -113,20 +114,31 @@ impl Telemetry {
     }
 }
 
+/// No setting of an exporter keeps messages from moving.
+fn usable<T>(exporter: Option<Result<T, impl Into<Error>>>, warnings: &mut Vec<String>) -> Option<T> {
+    exporter?.map_err(|error| warnings.push(Causes(&error.into()).to_string())).ok()
+}
+
 async fn start_meters(
     process: &Process,
     settings: &Settings,
     resource: Resource,
+    warnings: &mut Vec<String>,
 ) -> Result<Option<SdkMeterProvider>, Error> {
+    if let (None, Some((host, port))) = (&settings.prometheus, &settings.serves_probes) {
+        endpoint::serve(process, host, *port).await?;
+    }
     if settings.metrics.is_none() && settings.prometheus.is_none() {
         return Ok(None);
     }
     let mut meters = SdkMeterProvider::builder().with_resource(resource);
-    if let Some(protocol) = settings.metrics {
-        meters = meters.with_periodic_exporter(otlp::metrics(protocol)?);
+    if let Some(exporter) = usable(settings.metrics.map(otlp::metrics), warnings) {
+        meters = meters.with_periodic_exporter(exporter);
     }
-    if let Some((host, port)) = &settings.prometheus {
-        meters = meters.with_reader(endpoint::serve(process, host, *port).await?);
+    if let Some((host, port)) = &settings.prometheus
+        && let Some(reader) = usable(Some(endpoint::serve(process, host, *port).await), warnings)
+    {
+        meters = meters.with_reader(reader);
     }
     let meters = meters.build();
     opentelemetry::global::set_meter_provider(meters.clone());

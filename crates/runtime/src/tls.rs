@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use heptad_config::Tls;
+use rustls::client::ResolvesClientCert;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{VerifierBuilderError, WebPkiClientVerifier};
-use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use rustls::sign::CertifiedKey;
+use rustls::{ClientConfig, RootCertStore, ServerConfig, SignatureScheme};
 
 pub use self::acceptor::Acceptor;
 
@@ -30,17 +32,39 @@ pub enum TlsError {
     Verifier(#[from] VerifierBuilderError),
 }
 
-/// Trusts `ca`, or else the system's authorities, and shows `certificate` if there is one.
+/// Trusts `ca`, or else the system's authorities, and shows `certificate` as it is at each handshake.
 pub fn client(tls: &Tls) -> Result<ClientConfig, TlsError> {
     let roots = tls.ca.as_deref().map_or_else(|| Ok(system_authorities()), authorities)?;
     let builder = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .expect(VERSIONS)
         .with_root_certificates(roots);
-    match identity(tls)? {
-        Some((chain, key)) => builder.with_client_auth_cert(chain, key).map_err(TlsError::Identity),
-        None => Ok(builder.with_no_client_auth()),
+    Ok(match certified_key(tls)? {
+        Some(first) => builder.with_client_cert_resolver(Arc::new(Renewed { files: tls.clone(), first })),
+        None => builder.with_no_client_auth(),
+    })
+}
+
+#[derive(Debug)]
+struct Renewed {
+    files: Tls,
+    /// Stands in while the files are half replaced.
+    first: Arc<CertifiedKey>,
+}
+
+impl ResolvesClientCert for Renewed {
+    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        certified_key(&self.files).ok().flatten().or_else(|| Some(self.first.clone()))
     }
+
+    fn has_certs(&self) -> bool {
+        true
+    }
+}
+
+fn certified_key(tls: &Tls) -> Result<Option<Arc<CertifiedKey>>, TlsError> {
+    let certify = |(chain, key)| CertifiedKey::from_der(chain, key, &provider()).map(Arc::new);
+    identity(tls)?.map(certify).transpose().map_err(TlsError::Identity)
 }
 
 /// With `ca`, each client must show a certificate from it.

@@ -27,6 +27,10 @@ pub enum Purpose {
 pub struct Owner(Option<(Purpose, u32)>);
 
 impl DataDir {
+    /// Has the private NATS allow streams of this many bytes in all, even on a smaller disk.
+    pub fn reserve_for_streams(&self, bytes: u64) -> Result<(), Error> {
+        crate::nats::reserve(&crate::home::Home::of(&self.path, crate::Kind::Nats), bytes)
+    }
     /// Creates the folder if need be. Fails at once with [`Error::InUse`] if another process holds it.
     pub fn claim(path: &Path, purpose: Purpose) -> Result<Self, Error> {
         DirBuilder::new().recursive(true).mode(0o700).create(path).doing("create", path)?;

@@ -25,6 +25,7 @@ env:
   - { name: DATABASE_URL, value: "postgres://heptad:$(POSTGRES_PASSWORD)@{{ $name }}-postgres:5432/postgres" }
   {{- end }}
   {{- end }}
+  - { name: HEPTAD_PROBES, value: "true" }
   - { name: OTEL_METRICS_EXPORTER, value: prometheus }
   - { name: OTEL_EXPORTER_PROMETHEUS_HOST, value: 0.0.0.0 }
   - { name: OTEL_EXPORTER_PROMETHEUS_PORT, value: "9464" }
@@ -73,6 +74,9 @@ volumes:
 data_dir: /tmp/heptad
 database_url: ${DATABASE_URL:-}
 nats_url: ${NATS_URL}
+{{- if and (gt (int .Values.nats.replicas) 1) (not (regexMatch "(?m)^\\x{FEFF}?broker *:" .Values.config)) }}
+broker: { replicas: {{ .Values.nats.replicas }} }
+{{- end }}
 services:
   {{- range include "heptad.services" . | splitList " " }}
   {{ . }}: { listen: "0.0.0.0:8471", address: "{{ include "heptad.name" $ }}-{{ . }}:8471" }
@@ -86,4 +90,20 @@ console:
   {{- if .Values.ingress.enabled }}
   url: "http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ .Values.ingress.host }}"
   {{- end }}
+{{- end }}
+
+{{/* Not empty if the component mounts a volume that only one node can have. */}}
+{{- define "heptad.hasExclusiveVolume" -}}
+{{- $ := first . }}
+{{- $component := last . }}
+{{- range $.Values.volumes }}
+{{- if or (not .services) (has $component .services) }}
+{{- $exclusive := .readWriteOnce }}
+{{- with dig "persistentVolumeClaim" "claimName" "" .source }}
+{{- $modes := dig "spec" "accessModes" list (lookup "v1" "PersistentVolumeClaim" $.Release.Namespace .) }}
+{{- $exclusive = or $exclusive (and $modes (not (has "ReadWriteMany" $modes)) (not (has "ReadOnlyMany" $modes))) }}
+{{- end }}
+{{- if $exclusive }}yes{{ end }}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -11,7 +11,12 @@ spec:
   replicas: {{ $settings.replicas }}
   {{- end }}
   strategy:
+    {{- if include "heptad.hasExclusiveVolume" $it }}
+    # A new pod on another node would wait for ever for the volume that the old one has.
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
+    {{- else }}
     rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
+    {{- end }}
   selector:
     matchLabels:
       {{- include "heptad.componentSelector" $it | nindent 6 }}

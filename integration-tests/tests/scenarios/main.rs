@@ -10,3 +10,14 @@ mod router;
 mod scheduler;
 mod spine;
 mod store;
+
+async fn wait_for_backlog(
+    site: &heptad_integration_tests::Site,
+    service: heptad_integration_tests::Service,
+    count: u64,
+) {
+    heptad_integration_tests::eventually_eq("the backlog", Some(count), async || {
+        site.status(service).await.backlog
+    })
+    .await;
+}

@@ -1,5 +1,7 @@
 //! What a person does about messages that went wrong. The console and the command line share it.
 
+use std::collections::BTreeMap;
+
 use heptad_config::Config;
 use heptad_hl7::Charset;
 use heptad_proto::v1::*;
@@ -22,6 +24,22 @@ pub struct Retried {
     pub rejected_again: u64,
     /// When this is not 0, nothing was done: so many would arrive after later messages of their patients.
     pub overtaken: u64,
+    /// One such message for each patient concerned.
+    pub patients: Vec<Resent>,
+    /// Messages of those patients that were left parked.
+    pub left: u64,
+    #[serde(skip)]
+    pub resent: Vec<Resent>,
+}
+
+/// Which patients' messages may arrive after later ones.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Consent {
+    /// If any would, nothing is sent.
+    NotAsked,
+    /// By patient id. The messages of others who are concerned stay where they are.
+    For(Vec<String>),
+    All,
 }
 
 impl Retried {
@@ -34,6 +52,9 @@ impl Retried {
             Self { calls: count @ 1.., .. } => format!("Queued {} of after_load.", counted(count, "call")),
             Self { rejected_again: count @ 1.., .. } => {
                 format!("{} still cannot be read.", counted(count, "message"))
+            }
+            Self { left: left @ 1.., .. } => {
+                format!("Resent {}, and left {left} parked.", counted(self.receipts.len() as u64, "message"))
             }
             _ => format!("Resent {}.", counted(self.receipts.len() as u64, "message")),
         }
@@ -66,22 +87,37 @@ pub fn explain(kind: ProblemKind) -> (&'static str, &'static str) {
     }
 }
 
-/// Unless `anyway`, it sends nothing if a message would come after later ones of its patient.
-pub async fn resend(config: &Config, targets: Vec<Target>, anyway: bool) -> Result<Retried, Status> {
+/// Sends them in their order.
+pub async fn resend(config: &Config, targets: Vec<Target>, consent: &Consent) -> Result<Retried, Status> {
     let mut store = engine::store(config).await?;
-    if !anyway {
-        let preview = store.resend(ResendRequest { targets: targets.clone(), dry_run: true }).await?;
-        let overtaken =
-            preview.get_ref().resent.iter().filter(|resent| resent.later_delivered > 0).count() as u64;
-        if overtaken > 0 {
-            return Ok(Retried { overtaken, ..Retried::default() });
+    let mut call = async |targets: &[Target], dry_run| {
+        let mut resent = Vec::new();
+        for targets in targets.chunks(GROUP_LIMIT as usize) {
+            resent.extend(
+                store.resend(ResendRequest { targets: targets.to_vec(), dry_run }).await?.into_inner().resent,
+            );
         }
+        Ok::<_, Status>(resent)
+    };
+    let preview = call(&targets, true).await?;
+    let overtaken = Vec::from_iter(preview.iter().filter(|message| message.later_delivered > 0));
+    let concerned =
+        BTreeMap::from_iter(overtaken.iter().rev().map(|&message| (&message.patient_id, message)));
+    let mut retried =
+        Retried { patients: concerned.values().copied().cloned().collect(), ..Retried::default() };
+    if *consent == Consent::NotAsked && !overtaken.is_empty() {
+        return Ok(Retried { overtaken: overtaken.len() as u64, ..retried });
     }
-    let resent = store.resend(ResendRequest { targets, dry_run: false }).await?.into_inner().resent;
-    Ok(Retried {
-        receipts: resent.into_iter().map(|resent| resent.receipt_id).collect(),
-        ..Retried::default()
-    })
+    let may_go = |message: &Resent| match consent {
+        Consent::For(patients) if concerned.contains_key(&message.patient_id) => {
+            patients.contains(&message.patient_id)
+        }
+        _ => true,
+    };
+    let chosen = targets.into_iter().zip(&preview).filter(|(_, message)| may_go(message));
+    retried.resent = call(&Vec::from_iter(chosen.map(|(target, _)| target)), false).await?;
+    retried.receipts = retried.resent.iter().map(|resent| resent.receipt_id.clone()).collect();
+    Ok(Retried { left: (preview.len() - retried.resent.len()) as u64, ..retried })
 }
 
 /// Has rejected messages read again, under their sources' present settings.
@@ -102,7 +138,12 @@ pub async fn reread(config: &Config, targets: Vec<Target>) -> Result<Retried, St
 }
 
 /// `until_at` leaves out what joined the group after the person looked at it.
-pub async fn retry_group(config: &Config, key: &str, until_at: i64, anyway: bool) -> Result<Retried, Status> {
+pub async fn retry_group(
+    config: &Config,
+    key: &str,
+    until_at: i64,
+    consent: &Consent,
+) -> Result<Retried, Status> {
     let (group, targets) = members(config, key, until_at).await?;
     match group.kind() {
         ProblemKind::Rejected => reread(config, targets).await,
@@ -112,7 +153,7 @@ pub async fn retry_group(config: &Config, key: &str, until_at: i64, anyway: bool
             let calls = engine::store(config).await?.call_again(request).await?.into_inner().calls;
             Ok(Retried { calls, ..Retried::default() })
         }
-        _ => resend(config, targets, anyway).await,
+        _ => resend(config, targets, consent).await,
     }
 }
 

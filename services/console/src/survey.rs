@@ -82,6 +82,10 @@ impl Survey {
         self.tallies.iter().flat_map(|tallies| &tallies.sources)
     }
 
+    pub fn destination(&self, name: &str) -> DestinationTally {
+        self.tallies.iter().find_map(|tallies| tallies.destinations.get(name).copied()).unwrap_or_default()
+    }
+
     /// Ingest forgets at a restart, and the store knows only what has reached it.
     pub fn last_message_at(&self, source: &str) -> i64 {
         let seen = self.sources.as_ref().ok().and_then(|sources| sources.get(source));

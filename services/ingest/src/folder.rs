@@ -31,6 +31,18 @@ enum Error {
     Bus(#[from] heptad_bus::Error),
 }
 
+impl Error {
+    /// A sender may name a file after a patient.
+    fn without_file_name(&self, settings: &FolderSource) -> String {
+        match self {
+            Self::File { action, path, source } if *path != *settings.path => {
+                format!("cannot {action} a file or folder of {:?}: {source}", &*settings.path)
+            }
+            other => heptad_runtime::Causes(other).to_string(),
+        }
+    }
+}
+
 trait Attempt<T> {
     /// Names what was tried, as in "cannot open …".
     fn to(self, action: &'static str, path: &Path) -> Result<T, Error>;
@@ -50,14 +62,8 @@ fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Makes the names in a folder durable. Some network file systems do so unasked, and refuse the call.
 fn sync_folder(path: &Path) -> Result<(), Error> {
-    match std::fs::File::open(path).and_then(|folder| folder.sync_all()) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
-            Ok(())
-        }
-        other => other.to("sync", path),
-    }
+    heptad_runtime::folders::sync(path).to("sync", path)
 }
 
 /// A source that reads a folder, which one replica does at a time.

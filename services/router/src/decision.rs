@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::sync::Arc;
 
 use heptad_config::Config;
 use heptad_hl7::{Charset, Message};
@@ -9,25 +10,51 @@ use heptad_proto::v1::{Queued, Routed, RoutedCopy, Stored};
 use heptad_rules::{Decision, Destination, Original, Output, Prepared};
 use prost::Message as _;
 
+/// What a lane's messages are routed by.
+pub(crate) struct Policy {
+    pub config: Arc<Config>,
+    /// The source's name in `config`.
+    pub source: String,
+    /// By destination, the queue that it had before an edit, and keeps until that is empty.
+    pub old_queues: BTreeMap<String, String>,
+    /// Set when the rules that were meant for the source are not known any more.
+    pub parks_unmatched: bool,
+}
+
+impl Policy {
+    pub fn new(config: Arc<Config>, source: &str) -> Self {
+        Self { config, source: source.to_owned(), old_queues: BTreeMap::new(), parks_unmatched: false }
+    }
+}
+
 /// Copies are numbered in the order of the destinations in the file, and then of their parts.
-pub(crate) fn decide(config: &Config, stored: &Stored) -> Routed {
-    let mut routed = Routed { rules_version: config.rules_version.clone(), ..Routed::default() };
-    // Ingest lets nothing unreadable through. Should that fail, the message is parked and the lane goes on.
-    if let Err(error) = apply_rules(config, stored, &mut routed) {
-        let failure = Some(format!("the stored message cannot be read: {error}"));
-        routed.copies.push(RoutedCopy { failure, ..RoutedCopy::default() });
+pub(crate) fn decide(policy: &Policy, stored: &Stored) -> Routed {
+    let mut routed = Routed { rules_version: policy.config.rules_version.clone(), ..Routed::default() };
+    let failure = match apply_rules(policy, stored, &mut routed) {
+        // Ingest lets nothing unreadable through. Should that fail, the message is parked and the lane goes on.
+        Err(error) => Some(format!("the stored message cannot be read: {error}")),
+        Ok(()) if policy.parks_unmatched && routed.bin.is_none() && routed.copies.is_empty() => {
+            Some(format!("its source {} left the configuration before it was routed", stored.source))
+        }
+        Ok(()) => None,
+    };
+    routed
+        .copies
+        .extend(failure.map(|failure| RoutedCopy { failure: Some(failure), ..RoutedCopy::default() }));
+    for copy in &mut routed.copies {
+        policy.old_queues.get(&copy.destination).inspect(|queue| copy.queue.clone_from(queue));
     }
     (0..).zip(&mut routed.copies).for_each(|(number, copy)| copy.number = number);
     routed
 }
 
-fn apply_rules(config: &Config, stored: &Stored, routed: &mut Routed) -> Result<(), Box<dyn Error>> {
+fn apply_rules(policy: &Policy, stored: &Stored, routed: &mut Routed) -> Result<(), Box<dyn Error>> {
     let charset: Charset = stored.charset.parse()?;
     let text = charset.decode(&stored.body)?;
     let message = Message::parse_in(&text, charset)?;
     let original = Original { bytes: &stored.body, charset, message: &message };
     let only = stored.only.as_ref();
-    match config.rules.route(&stored.source, &message) {
+    match policy.config.rules.route(&policy.source, &message) {
         Decision::Binned(bin) => routed.bin = Some(bin.name.clone()),
         Decision::Unmatched => {}
         Decision::Matched(destinations) => {

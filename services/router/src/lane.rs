@@ -2,12 +2,16 @@
 //! which keeps them in order.
 
 mod catch_up;
+mod edits;
+
+use std::collections::HashMap;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use heptad_bus::{Entries, Error, Item, Lane, Subject, Tenure, Unit};
+use heptad_bus::{Entries, Error, Item, Lane, Probe, Subject, Tenure, Unit};
+use heptad_config::Config;
 use heptad_proto::v1::outcome::Event;
 use heptad_proto::v1::{Outcome, Place, Stored};
 use heptad_runtime::failpoint;
@@ -22,6 +26,7 @@ use crate::decision::{Outbox, decide};
 use crate::holds::LaneHolds;
 
 const MAX_BATCH_BYTES: u64 = 1 << 20;
+const STORE_LOOK: Duration = Duration::from_millis(100);
 const LONGEST_TURN: Duration = Duration::from_millis(250);
 
 struct Owner {
@@ -32,21 +37,40 @@ struct Owner {
     holds: LaneHolds,
     /// The last place routed in this tenure. The store repeats what may not have reached the broker.
     routed: Option<Place>,
+    /// The configuration whose links and queues the lane has gone over to.
+    followed: Option<Arc<Config>>,
+    /// For each renamed link, what follows the messages of its old name.
+    renames: HashMap<String, Probe>,
 }
 
 pub(crate) async fn route(router: Arc<Router>, lane: Lane, tenure: Tenure) -> Result<(), Error> {
-    let holds = LaneHolds::take_over(&router.bus, &lane).await?;
+    let holds = loop {
+        if let Some(holds) = LaneHolds::take_over(&router.bus, &lane).await? {
+            break holds;
+        } else if tenure.unless_ended(tokio::time::sleep(STORE_LOOK)).await.is_none() {
+            return Ok(());
+        }
+    };
     let mut reader = router.bus.read(&Subject::stored(&lane)).await?;
     tenure.part().clear_problem();
-    let mut owner =
-        Owner { seat: router.gate.seat(), router, lane, tenure: tenure.clone(), holds, routed: None };
+    let mut owner = Owner {
+        seat: router.gate.seat(),
+        router,
+        lane,
+        tenure: tenure.clone(),
+        holds,
+        routed: None,
+        followed: None,
+        renames: HashMap::new(),
+    };
     owner.describe_holds();
+    owner.route_from_tables().await?;
 
     let mut next_catch_up = Instant::now();
     loop {
         let max_bytes = MAX_BATCH_BYTES.min(budget(&owner.router.process.config()) / 4) as usize;
         let catch_up_due = tokio::time::sleep_until(next_catch_up);
-        let is_holding = !owner.holds.is_empty();
+        let is_holding = !owner.holds.fed_until.is_empty();
         let next = async {
             tokio::select! {
                 entries = reader.next(max_bytes) => Some(entries),
@@ -77,12 +101,11 @@ impl Owner {
             is_new
         });
         let Some(first) = items.first().and_then(|item| item.place) else { return Ok(()) };
+        let (policy, lane) = (self.policy(Some(first)).await?, self.lane.key());
         self.take_turn().await;
-
-        let (config, lane) = (self.router.process.config(), self.lane.key());
         let (mut outbox, happened_at) = (Outbox::default(), heptad_proto::time::now());
         let route = |stored: &Stored| {
-            let routed = decide(&config, stored);
+            let routed = decide(&policy, stored);
             outbox.add(&lane, stored, &routed);
             Outcome { receipt_id: stored.receipt_id.clone(), happened_at, event: Some(Event::Routed(routed)) }
         };
@@ -95,13 +118,14 @@ impl Owner {
         heptad_runtime::metrics::routed(self.lane.source(), decisions);
 
         let Router { bus, budgets, .. } = &*self.router;
-        for link in outbox.0.keys() {
+        // Retries are few, and must not wait behind what has filled the budget.
+        for link in outbox.0.keys().filter(|_| !self.lane.goes_ahead()) {
             if !self.holds.has(link) && !budgets.has_room(bus, link, outbox.bytes_for(link)).await? {
                 tracing::info!(
                     "link {link} is past its budget; what {} has for it waits in the tables",
                     self.lane
                 );
-                self.holds.hold(bus, link, just_before(first)).await?;
+                self.holds.hold(bus, link, first.before()).await?;
                 self.describe_holds();
                 failpoint("router.held");
             }
@@ -123,9 +147,10 @@ impl Owner {
 
     async fn queue(&mut self, outbox: Outbox) -> Result<(), Error> {
         let mut batches = Vec::new();
+        let subject = if self.lane.goes_ahead() { Subject::queue_front } else { Subject::queue };
         outbox.0.keys().for_each(|link| self.router.budgets.charge(link, outbox.bytes_for(link)));
         for (link, queues) in outbox.0 {
-            batches.extend(queues.into_iter().map(|(queue, copies)| (Subject::queue(&link, &queue), copies)));
+            batches.extend(queues.into_iter().map(|(queue, copies)| (subject(&link, &queue), copies)));
         }
         self.publish(&batches).await
     }
@@ -149,9 +174,4 @@ impl Owner {
             links => format!("copies for {} wait in the tables", links.join(", ")),
         });
     }
-}
-
-/// Not before the place that precedes `place` in its lane.
-fn just_before(place: Place) -> Place {
-    Place { stored_at: place.stored_at - 1, serial: place.serial.saturating_sub(1) }
 }

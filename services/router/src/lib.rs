@@ -7,6 +7,7 @@ mod budget;
 mod decision;
 mod holds;
 mod lane;
+mod versions;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ struct Router {
     process: Process,
     bus: Bus,
     budgets: Budgets,
+    history: versions::History,
     /// Shares the router among sources by their priority, when more lanes are busy than it has places.
     gate: Gate<String>,
     overrides: watch::Receiver<Arc<Overrides>>,
@@ -43,6 +45,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         process: process.clone(),
         bus: bus.clone(),
         budgets: Budgets::default(),
+        history: versions::History::default(),
         gate: Gate::new(cores.div_ceil(2)),
         overrides: bus.follow_overrides(),
     });
@@ -51,30 +54,22 @@ pub async fn run(process: Process) -> Result<(), Error> {
         lanes.extend(bus.holding_lanes().await?);
         Ok(lanes.into_iter().collect())
     };
-    let work = bus.share(lanes, move |lane, tenure| lane::route(router.clone(), lane, tenure));
+    let for_lanes = router.clone();
+    let work = bus.share(lanes, move |lane, tenure| lane::route(for_lanes.clone(), lane, tenure));
     let backlog = {
         let bus = bus.clone();
         move || backlog(bus.clone())
     };
     tokio::select! {
         served = process.serve(Routes::default(), backlog, work) => Ok(served?),
-        () = show_rules_version(&process) => unreachable!("the process outlives its configuration's watchers"),
-    }
-}
-
-async fn show_rules_version(process: &Process) {
-    let part = process.report().part("rules", "version");
-    let mut changes = process.config_changes();
-    loop {
-        part.set_detail(&changes.borrow_and_update().rules_version);
-        if changes.changed().await.is_err() {
-            return;
-        }
+        never = versions::follow(&router) => match never {},
     }
 }
 
 /// A hold is written before its batch is settled, so counting in this order misses neither.
 async fn backlog(bus: Bus) -> Option<u64> {
+    // On a new broker, the store has yet to say what the tables hold.
+    bus.pairing().await.ok()?.value.filter(|pairing| !pairing.database_id.is_empty())?;
     let batches = bus.entries(Stream::Stored).await.ok()?;
     Some(batches + bus.holding_lanes().await.ok()?.len() as u64)
 }

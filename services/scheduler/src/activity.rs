@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use heptad_bus::{Bus, Error, name};
+use heptad_bus::{Bus, Error};
 use heptad_proto::time;
 use heptad_proto::v1::{Activity, Condition, FlowState};
 use tokio::sync::watch;
@@ -14,14 +14,6 @@ const WRITE_AT_MOST_EVERY: Duration = Duration::from_millis(400);
 const WRITE_AT_LEAST_EVERY: Duration = Duration::from_secs(10);
 const STALE_AFTER: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
-
-fn key(link: &str) -> String {
-    format!("activity.{}", name::encode(link))
-}
-
-pub async fn read(bus: &Bus, link: &str) -> Result<Option<Activity>, Error> {
-    Ok(bus.state().get(&key(link)).await?.value)
-}
 
 /// Whether its writer still works on the link.
 pub fn is_current(activity: &Activity) -> bool {
@@ -36,7 +28,7 @@ pub async fn wait_until(
     holds: impl Fn(Option<&Activity>) -> bool,
 ) -> Result<bool, Error> {
     let wait = async {
-        while !holds(read(bus, link).await?.as_ref()) {
+        while !holds(bus.activity(link).await?.as_ref()) {
             sleep(LOOK_EVERY).await;
         }
         Ok(true)
@@ -47,7 +39,7 @@ pub async fn wait_until(
 /// Writes each change, until the sender is dropped. Nothing rests on these writes, so they may fail.
 pub async fn publish(bus: &Bus, link: &str, mut activity: watch::Receiver<Activity>) {
     let write = async |activity: Activity| {
-        let _ = bus.state().put(&key(link), &Activity { written_at: time::now(), ..activity }).await;
+        let _ = bus.tell_activity(link, &Activity { written_at: time::now(), ..activity }).await;
     };
     while !matches!(timeout(WRITE_AT_LEAST_EVERY, activity.changed()).await, Ok(Err(_))) {
         let latest = activity.borrow_and_update().clone();

@@ -245,9 +245,11 @@ impl Dispatcher {
     async fn open_new_queues(&mut self) -> Result<(), Error> {
         let names = self.replica.queue_names.borrow().get(&self.name).cloned().unwrap_or_default();
         for name in names {
-            if !self.queues.contains_key(&name) {
+            if self.queues.get(&name).is_none_or(|queue| queue.must_reopen() && self.recorder.is_idle()) {
                 let queue = Queue::open(&self.replica.bus, &self.name, &name, self.shape).await?;
-                self.queues.insert(name, queue);
+                if let Some(before) = self.queues.insert(name, queue) {
+                    before.close().await?;
+                }
             }
         }
         Ok(())
@@ -267,8 +269,13 @@ impl Dispatcher {
 
 /// Reads for the first of the queues that want more and have it. Cancelling it loses nothing.
 async fn read_any(queues: &mut BTreeMap<String, Queue>, now: Instant, is_free: bool) -> Result<(), Error> {
-    let hungry = queues.values_mut().filter(|queue| queue.wants_more(now, is_free));
-    match hungry.map(Queue::read).collect::<FuturesUnordered<_>>().next().await {
+    match queues
+        .values_mut()
+        .map(|queue| queue.read(now, is_free))
+        .collect::<FuturesUnordered<_>>()
+        .next()
+        .await
+    {
         Some(read) => read,
         None => pending().await,
     }

@@ -12,6 +12,9 @@ use tracing::Span;
 /// have it for this many times as long.
 const YIELD_FACTOR: u32 = 9;
 
+/// A lane in trouble keeps this much in memory. The rest stays on the broker, so that it crowds out no other lane.
+const STUCK_LANE_BYTES: usize = 1 << 20;
+
 pub fn position(copy: &Queued) -> CopyPosition {
     CopyPosition { place: copy.place, number: copy.number }
 }
@@ -26,6 +29,8 @@ pub struct Lineup<M> {
     /// The reads that still have unfinished copies, by the arrival of their first.
     open: BTreeMap<u64, Read<M>>,
     last_read: Option<M>,
+    /// Set once copies have been passed over: the first arrival of that read, and the mark before it.
+    passed_over: Option<(u64, Option<M>)>,
     arrivals: u64,
     copies: usize,
     bytes: usize,
@@ -39,6 +44,11 @@ struct Lane {
     in_flight: bool,
     /// About the first that waits.
     trouble: Option<Trouble>,
+    /// Set for retries, which go before all other lanes whose keys start so.
+    goes_ahead_of: Option<String>,
+    bytes: usize,
+    /// Whether the copies after those that wait were passed over.
+    is_cut_short: bool,
 }
 
 struct Waiting {
@@ -79,6 +89,10 @@ struct Read<M> {
 }
 
 impl Lane {
+    fn new(key: &str) -> Self {
+        let retries = heptad_bus::Lane::from_key(key).filter(heptad_bus::Lane::goes_ahead);
+        Self { goes_ahead_of: retries.map(|_| source_of(key).to_owned()), ..Self::default() }
+    }
     fn is_ready(&self, Round { now, with_yielding }: Round) -> bool {
         !self.waiting.is_empty()
             && !self.in_flight
@@ -88,12 +102,24 @@ impl Lane {
     }
 }
 
+fn source_of(lane: &str) -> &str {
+    lane.split(['/', ' ']).next().unwrap_or_default()
+}
+
 impl<M: Copy> Lineup<M> {
     /// `finished` is the last copy finished in each lane.
     pub fn after(finished: &BTreeMap<String, CopyPosition>) -> Self {
-        let lane = |seen: &CopyPosition| Lane { seen: Some(*seen), ..Lane::default() };
-        let lanes = finished.iter().map(|(key, seen)| (key.clone(), lane(seen))).collect();
-        Self { lanes, open: BTreeMap::new(), last_read: None, arrivals: 0, copies: 0, bytes: 0 }
+        let lane = |key, seen: &CopyPosition| Lane { seen: Some(*seen), ..Lane::new(key) };
+        let lanes = finished.iter().map(|(key, seen)| (key.clone(), lane(key, seen))).collect();
+        Self {
+            lanes,
+            open: BTreeMap::new(),
+            last_read: None,
+            passed_over: None,
+            arrivals: 0,
+            copies: 0,
+            bytes: 0,
+        }
     }
 
     /// Takes what the reader gave, and drops the repeats.
@@ -101,8 +127,13 @@ impl<M: Copy> Lineup<M> {
         let first_arrival = self.arrivals;
         let bytes = copies.iter().map(|copy| copy.body.len() + size_of::<Waiting>()).sum();
         for copy in copies {
-            let lane = self.lanes.entry(copy.lane.clone()).or_default();
-            if lane.seen < Some(position(&copy)) {
+            let lane = self.lanes.entry(copy.lane.clone()).or_insert_with_key(|key| Lane::new(key));
+            lane.is_cut_short |=
+                lane.trouble.is_some() && lane.bytes > STUCK_LANE_BYTES && lane.goes_ahead_of.is_none();
+            if lane.is_cut_short {
+                self.passed_over.get_or_insert((first_arrival, self.last_read));
+            } else if lane.seen < Some(position(&copy)) {
+                lane.bytes += copy.body.len();
                 lane.seen = Some(position(&copy));
                 lane.waiting.push_back(Waiting { arrival: self.arrivals, copy });
                 self.arrivals += 1;
@@ -131,13 +162,30 @@ impl<M: Copy> Lineup<M> {
     }
 
     pub fn has_ready(&self, round: Round) -> bool {
-        self.lanes.values().any(|lane| lane.is_ready(round))
+        self.ready(round).next().is_some()
+    }
+
+    /// Whether a lane has finished all that it kept, and lacks what was passed over. Only a new lineup has that.
+    pub fn needs_rereading(&self) -> bool {
+        self.passed_over.is_some()
+            && self.lanes.values().any(|lane| lane.is_cut_short && lane.waiting.is_empty())
+    }
+
+    fn ready(&self, round: Round) -> impl Iterator<Item = &Lane> {
+        let busy = self.lanes.values().filter(|lane| !lane.waiting.is_empty());
+        let retried = Vec::from_iter(busy.filter_map(|lane| lane.goes_ahead_of.as_deref()));
+        let is_behind =
+            move |key: &str, lane: &Lane| lane.goes_ahead_of.is_none() && retried.contains(&source_of(key));
+        self.lanes
+            .iter()
+            .filter(move |(key, lane)| lane.is_ready(round) && !is_behind(key, lane))
+            .map(|(_, lane)| lane)
     }
 
     /// The oldest copies of the ready lanes, and the span of the first. Those lanes then wait for
     /// [`Lineup::finish`] or [`Lineup::put_back`].
     pub fn take(&mut self, most: usize, round: Round) -> (Vec<Queued>, Span) {
-        let ready = self.lanes.values().filter(|lane| lane.is_ready(round));
+        let ready = self.ready(round);
         let mut oldest: Vec<&Waiting> = ready.flat_map(|lane| lane.waiting.iter().take(most)).collect();
         oldest.sort_unstable_by_key(|waiting| waiting.arrival);
         let read = oldest.first().and_then(|first| self.open.range(..=first.arrival).next_back());
@@ -153,6 +201,7 @@ impl<M: Copy> Lineup<M> {
     pub fn finish(&mut self, copy: &Queued) {
         let lane = self.lane(copy);
         (lane.in_flight, lane.trouble) = (false, None);
+        lane.bytes -= copy.body.len();
         let arrival = lane.waiting.pop_front().expect("only a copy that waits is finished").arrival;
         let (&key, read) = self.open.range_mut(..=arrival).next_back().expect("its read is open");
         self.copies -= 1;
@@ -212,7 +261,13 @@ impl<M: Copy> Lineup<M> {
 
     /// The latest mark before which everything is finished.
     pub fn finished_up_to(&self) -> Option<M> {
-        self.open.values().next().map_or(self.last_read, |oldest| oldest.before)
+        let finished = self.open.values().next().map_or(self.last_read, |oldest| oldest.before);
+        match self.passed_over {
+            Some((arrival, before)) if self.open.keys().next().is_none_or(|oldest| *oldest >= arrival) => {
+                before
+            }
+            _ => finished,
+        }
     }
 
     fn lane(&mut self, copy: &Queued) -> &mut Lane {

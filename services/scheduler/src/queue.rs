@@ -31,19 +31,29 @@ const RECORD_WITHIN: Duration = Duration::from_millis(100);
 /// A checkpoint carries outcomes until it is this large.
 const MAX_CHECKPOINT_BYTES: usize = 16 << 10;
 
+/// How far a queue's two readers have got.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Marks {
+    front: Option<Mark>,
+    rest: Option<Mark>,
+}
+
 pub struct Queue {
     link: String,
     name: String,
     shape: Shape,
+    /// Of the copies that were parked and are tried again.
+    front: Reader<Queued>,
     reader: Reader<Queued>,
-    lineup: Lineup<Mark>,
+    read_up_to: Marks,
+    lineup: Lineup<Marks>,
 
     /// Ahead of the stored one by what is not yet recorded.
     checkpoint: Checkpoint,
     revision: u64,
     /// What the next record is to hold.
     unrecorded: Unrecorded,
-    last_mark: Option<Mark>,
+    last_mark: Option<Marks>,
     /// Copies that a crash would send again: in flight, or finished and not yet recorded.
     at_risk: usize,
 
@@ -79,6 +89,8 @@ impl Queue {
             link: link.to_owned(),
             name: name.to_owned(),
             shape,
+            front: bus.read(&Subject::queue_front(link, name)).await?,
+            read_up_to: Marks::default(),
             reader: bus.read(&Subject::queue(link, name)).await?,
             lineup: Lineup::after(&checkpoint.lanes),
             checkpoint,
@@ -94,7 +106,12 @@ impl Queue {
     }
 
     pub async fn close(self) -> Result<(), Error> {
-        self.reader.close().await
+        tokio::try_join!(self.front.close(), self.reader.close()).map(drop)
+    }
+
+    /// Whether it has left copies on the broker that it must now read again, and has nothing else in hand.
+    pub fn must_reopen(&self) -> bool {
+        self.lineup.needs_rereading() && self.at_risk == 0 && self.unrecorded.since.is_none()
     }
 
     /// Takes up the configuration and operators' orders. Says whether one of them was to try again.
@@ -124,19 +141,28 @@ impl Queue {
     }
 
     /// It reads far ahead only to find work for a link that would otherwise stand idle.
-    pub fn wants_more(&self, now: Instant, link_is_free: bool) -> bool {
+    fn wants_more(&self, now: Instant, link_is_free: bool) -> bool {
         let runs_low = self.lineup.len() < self.shape.most.max(LOW_COPIES);
         let is_stalled =
             || link_is_free && self.may_send() && !self.lineup.has_ready(Round { now, with_yielding: false });
-        self.lineup.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled())
+        self.lineup.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled()) && !self.lineup.needs_rereading()
     }
 
-    /// Cancelling it loses nothing.
-    pub async fn read(&mut self) -> Result<(), Error> {
-        let Entries { items, mark, traces, .. } = self.reader.next(READ_BYTES).await?;
+    /// Waits for ever if it wants nothing. Cancelling it loses nothing.
+    pub async fn read(&mut self, now: Instant, link_is_free: bool) -> Result<(), Error> {
+        let (wants_front, wants_more) =
+            (self.lineup.bytes() < 2 * MAX_LINEUP_BYTES, self.wants_more(now, link_is_free));
+        let (entries, is_front) = tokio::select! {
+            biased;
+            entries = self.front.next(READ_BYTES), if wants_front => (entries?, true),
+            entries = self.reader.next(READ_BYTES), if wants_more => (entries?, false),
+            else => std::future::pending().await,
+        };
+        let Entries { items, mark, traces, .. } = entries;
+        *(if is_front { &mut self.read_up_to.front } else { &mut self.read_up_to.rest }) = Some(mark);
         let span = tracing::info_span!(parent: None, "deliver", link = self.link, queue = self.name);
         Trace::continue_in(&span, &traces);
-        self.lineup.add(items, mark, span);
+        self.lineup.add(items, self.read_up_to, span);
         if self.lineup.finished_up_to() != self.last_mark {
             self.unrecorded();
         }
@@ -159,7 +185,7 @@ impl Queue {
                 || self.lineup.bytes() >= MAX_LINEUP_BYTES
                 || self.lineup.waiting_since().is_some_and(|since| round.now - since >= self.shape.gather)
         };
-        self.may_send() && self.lineup.has_ready(round) && gathered()
+        self.may_send() && self.lineup.has_ready(round) && gathered() && !self.lineup.needs_rereading()
     }
 
     pub fn next_wake(&self, now: Instant) -> Option<Instant> {
@@ -221,9 +247,9 @@ impl Queue {
         if !progress.contested {
             self.revision = progress.revision;
         }
-        if let Some(mark) = progress.mark {
-            self.reader.settle(mark);
-        }
+        let Marks { front, rest } = progress.mark.unwrap_or_default();
+        front.inspect(|mark| self.front.settle(*mark));
+        rest.inspect(|mark| self.reader.settle(*mark));
     }
 
     fn unrecorded(&mut self) -> &mut Unrecorded {

@@ -1,9 +1,11 @@
 //! Makes what was sent durable: first the outcomes, then each queue's checkpoint.
 
 use futures::future::try_join_all;
-use heptad_bus::{Bus, Error, Mark, Subject, Versioned, name};
+use heptad_bus::{Bus, Error, Subject, Versioned, name};
 use heptad_proto::v1::{Checkpoint, Outcome};
 use heptad_runtime::failpoint;
+
+use crate::queue::Marks;
 
 pub fn checkpoint_key(link: &str, queue: &str) -> String {
     format!("checkpoint.{}.{}", name::encode(link), name::encode(queue))
@@ -25,7 +27,7 @@ pub struct Progress {
     /// Of the stored checkpoint.
     pub revision: u64,
     /// What to settle once the record is written.
-    pub mark: Option<Mark>,
+    pub mark: Option<Marks>,
     /// Somebody else had written the checkpoint, so what this owner has in line may be out of date.
     pub contested: bool,
 }

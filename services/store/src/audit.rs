@@ -37,7 +37,7 @@ pub(crate) async fn collect(store: &Store) -> Result<(), Error> {
 }
 
 async fn insert(store: &Store, entries: &[AuditEntry]) -> Result<(), Error> {
-    let mut connection = store.database.writers.acquire().await?;
+    let mut connection = store.database.writers().acquire().await?;
     let texts =
         |text: fn(&AuditEntry) -> &str| column(entries, |entry| without_nul(text(entry)).into_owned());
     let statement = sqlx::query(

@@ -64,7 +64,7 @@ async fn call_all(
     let mut any_unmarked = true;
     while !tenure.is_over() {
         any_unmarked = any_unmarked && mark_failures(store, schema).await?;
-        let due = caller.due().await?;
+        let due = store.database.in_time(caller.due()).await?;
         if due.is_empty() {
             tenure.unless_ended(tokio::time::sleep(LOOK_EVERY)).await;
             continue;
@@ -72,7 +72,7 @@ async fn call_all(
         let statement = caller.statement().await?;
         for call in due.iter().take_while(|_| !tenure.is_over()) {
             let outcome = match &statement {
-                Ok(statement) => caller.call(statement, call).await?,
+                Ok(statement) => store.database.in_time(caller.call(statement, call)).await?,
                 Err(failure) => Err(failure.clone()),
             };
             match outcome {
@@ -199,7 +199,8 @@ pub(crate) async fn count_failed(store: &Store) -> Result<BTreeMap<String, u64>,
         let query = format!(
             "SELECT count(*) FROM (SELECT FROM {table} WHERE Processed = {FAILED} LIMIT 1000) failed"
         );
-        let count: i64 = sqlx::query_scalar(AssertSqlSafe(query)).fetch_one(&store.database.readers).await?;
+        let count: i64 =
+            sqlx::query_scalar(AssertSqlSafe(query)).fetch_one(&store.database.readers()).await?;
         counts.extend((count > 0).then(|| (prefix.to_string(), count.cast_unsigned())));
     }
     Ok(counts)
@@ -235,5 +236,5 @@ async fn mark_failures(store: &Store, schema: &Schema) -> Result<bool, Error> {
          SELECT (SELECT count(*) FROM done) < (SELECT count(*) FROM failed)"
     );
     let query = sqlx::query_scalar(AssertSqlSafe(statement)).bind(schema.prefix.as_str());
-    Ok(query.fetch_one(&store.database.writers).await?)
+    Ok(query.fetch_one(&store.database.writers()).await?)
 }

@@ -15,7 +15,13 @@ pub enum Error {
     Migration(#[from] MigrateError),
     #[error("Postgres failed: {}", safe_text(.0))]
     Postgres(sqlx::Error),
-    #[error("the tables lack a column that they should have")]
+    #[error("Postgres does not answer")]
+    Silent,
+    #[error("Postgres is read-only, as a standby is")]
+    ReadOnly,
+    #[error("{0}; only the columns of fields may change their type, so change it back")]
+    Retyped(String),
+    #[error("the tables have changed since they were read")]
     StaleCatalog,
     #[error("Postgres refuses even the record of a parked receipt")]
     Unparkable,
@@ -51,6 +57,13 @@ pub(crate) enum Fault {
 }
 
 impl Error {
+    /// Whether the connections in hand may lead nowhere, or to the wrong server.
+    pub(crate) fn needs_new_connections(&self) -> bool {
+        match self {
+            Self::Postgres(sqlx::Error::Database(error)) => error.code().is_some_and(|code| code == "25006"),
+            other => matches!(other, Self::Silent | Self::ReadOnly),
+        }
+    }
     pub(crate) fn fault(&self) -> Fault {
         match self {
             Self::Postgres(error) => classify(error),

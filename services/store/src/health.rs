@@ -9,8 +9,8 @@ use heptad_bus::Stream;
 use heptad_config::schemas::Prefix;
 use heptad_runtime::{Backoff, Causes, Part};
 use parking_lot::Mutex;
-use sqlx::Connection;
 
+use crate::database::require_writable;
 use crate::error::Fault;
 use crate::tables::Needs;
 use crate::{Error, Store, calls, records};
@@ -40,9 +40,11 @@ impl Health {
                 self.store.database.migrate().await?;
                 self.make_schemas().await
             };
-            match prepared.await {
+            match self.store.database.in_time(prepared).await {
                 Ok(()) => break,
-                Err(error @ Error::Postgres(_)) => self.set_waiting(&error).await,
+                Err(error @ (Error::Postgres(_) | Error::Silent | Error::ReadOnly)) => {
+                    self.set_waiting(&error).await
+                }
                 Err(error) => return Err(error),
             }
             backoff.wait().await;
@@ -59,9 +61,11 @@ impl Health {
             self.set_waiting(&error).await;
             // It may come back restored or empty.
             self.store.schemas.forget_catalogs();
+            self.store.database.reconnect();
             if let Err(error) = self.prepare().await {
                 return error;
             }
+            self.store.database.reconnect();
         }
     }
 
@@ -69,9 +73,9 @@ impl Health {
         let mut connection = self.store.database.connect("heptad store watch").await?;
         loop {
             tokio::time::sleep(PING_EVERY).await;
-            let ping = tokio::time::timeout(PING_WITHIN, connection.ping()).await;
-            ping.unwrap_or_else(|elapsed| Err(sqlx::Error::Io(elapsed.into())))?;
-            self.make_schemas().await?;
+            let ping = tokio::time::timeout(PING_WITHIN, require_writable(&mut connection)).await;
+            ping.unwrap_or(Err(Error::Silent))?;
+            self.store.database.in_time(self.make_schemas()).await?;
         }
     }
 
@@ -84,7 +88,12 @@ impl Health {
             prefixes.insert(Prefix::default());
         }
         for prefix in &prefixes {
-            self.store.schemas.get(prefix).grow(&self.store.database.writers, &Needs::default()).await?;
+            match self.store.schemas.get(prefix).grow(&self.store.database.writers(), &Needs::default()).await
+            {
+                // That schema's lanes say so, and the others go on.
+                Ok(_) | Err(Error::Retyped(_)) => {}
+                Err(error) => return Err(error),
+            }
         }
         Ok(())
     }
@@ -123,7 +132,7 @@ impl Health {
                  + (SELECT count(*) FROM heptad_unfilled) + (SELECT count(*) FROM heptad_calls WHERE schema = ANY ($1))",
         )
         .bind(calling.map(|(prefix, _)| prefix.as_str()).collect::<Vec<_>>())
-        .fetch_one(&self.store.database.readers)
+        .fetch_one(&self.store.database.readers())
         .await
     }
 
@@ -135,9 +144,9 @@ impl Health {
              WHERE closed_as IS NULL AND (verdict = 'parked'
                  OR verdict IN ('rejected', 'other_patient') AND stored_at > now() - interval '1 day')",
         )
-        .fetch_one(&self.store.database.readers)
+        .fetch_one(&self.store.database.readers())
         .await?;
-        let doubts = records::count_doubts(&self.store.database.readers).await?.cast_signed();
+        let doubts = records::count_doubts(&self.store.database.readers()).await?.cast_signed();
         let failed_calls = calls::count_failed(&self.store).await?.values().sum::<u64>().cast_signed();
         let troubles = [
             ("doubts", doubts, "or groups of messages may be another patient's; see `heptad records doubts`"),

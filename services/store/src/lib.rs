@@ -13,6 +13,7 @@ mod error;
 mod health;
 mod load;
 mod outcomes;
+mod reconciler;
 mod records;
 mod removal;
 mod tables;
@@ -28,6 +29,7 @@ use heptad_proto::v1::Receipt;
 use heptad_proto::v1::audit_service_server::AuditServiceServer;
 use heptad_proto::v1::problem_service_server::ProblemServiceServer;
 use heptad_proto::v1::store_service_server::StoreServiceServer;
+use heptad_proto::v1::verify_service_server::VerifyServiceServer;
 use heptad_runtime::{MAX_GRPC_BYTES, Process};
 use tonic::service::Routes;
 
@@ -35,7 +37,10 @@ use crate::database::Database;
 pub use crate::error::Error;
 use crate::health::Health;
 use crate::load::Admission;
+use crate::reconciler::{HighWater, Pairing};
 use crate::tables::{Schema, Schemas};
+
+pub use crate::database::SESSION_SETTINGS;
 
 /// What all of the service's tasks share.
 struct Store {
@@ -44,6 +49,8 @@ struct Store {
     database: Database,
     schemas: Schemas,
     admission: Admission,
+    marks: HighWater,
+    pairing: Pairing,
 }
 
 impl Store {
@@ -69,10 +76,13 @@ pub async fn run(process: Process) -> Result<(), Error> {
         database: Database::new(&process.servers().database_url)?,
         schemas: Schemas::default(),
         admission: Admission::new(&bus),
+        marks: HighWater::default(),
+        pairing: Pairing::default(),
         bus,
     });
     let api = StoreServiceServer::new(api::Api(store.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
     let routes = records::add_routes(Routes::new(api), &store)
+        .add_service(VerifyServiceServer::new(api::Api(store.clone())))
         .add_service(AuditServiceServer::new(api::Api(store.clone())))
         .add_service(ProblemServiceServer::new(api::Api(store.clone())));
     process.set_registry(audit::EitherServer(store.clone()));
@@ -84,7 +94,8 @@ pub async fn run(process: Process) -> Result<(), Error> {
         outcome = prepared;
         if outcome.is_ok() {
             tokio::select! {
-                () = work::share(&store) => {}
+                () = work::share(&store) => drop(store.marks.publish(&store.bus).await),
+                never = store.marks.keep_publishing(&store.bus) => match never {},
                 error = health.watch() => outcome = Err(error),
             }
         }

@@ -1,5 +1,6 @@
 //! Records what the router and the scheduler report. Outcomes may come twice, and in any order.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -29,7 +30,7 @@ pub(crate) async fn run(store: Arc<Store>, tenure: Tenure) -> Result<(), Error> 
         let Entries { items, bytes, mark, traces } = entries?;
         let span = tracing::info_span!("record outcomes", outcomes = items.len());
         Trace::continue_in(&span, &traces);
-        while let Err(error) = record(&store, &items).instrument(span.clone()).await {
+        while let Err(error) = store.database.in_time(record(&store, &items)).instrument(span.clone()).await {
             match error.fault() {
                 Fault::Race => {}
                 Fault::Locked if store.database.evict_frozen().await? => {}
@@ -58,7 +59,7 @@ async fn record(store: &Store, outcomes: &[Outcome]) -> Result<(), Error> {
             None => {}
         }
     }
-    let mut transaction = store.database.writers.begin().await?;
+    let mut transaction = store.database.writers().begin().await?;
     let mut first = insert_routings(&mut transaction, &routings).await?;
     let mut deliveries = Deliveries::default();
     for &(id, at, routed) in routings.iter().filter(|(id, ..)| first.remove(id)) {
@@ -67,6 +68,7 @@ async fn record(store: &Store, outcomes: &[Outcome]) -> Result<(), Error> {
     let steps: Vec<Delivery> = tries.into_iter().map(Delivery::of_try).collect();
     steps.iter().for_each(|step| deliveries.add(step.clone()));
     deliveries.upsert(&mut transaction).await?;
+    note_last_deliveries(&mut transaction, &steps).await?;
     insert_tries(&mut transaction, steps).await?;
     Ok(transaction.commit().await?)
 }
@@ -185,6 +187,19 @@ impl<'a> Deliveries<'a> {
         }
         Ok(())
     }
+}
+
+async fn note_last_deliveries(connection: &mut PgConnection, steps: &[Delivery<'_>]) -> Result<(), Error> {
+    let delivered = steps.iter().filter(|step| step.state == DeliveryState::Delivered);
+    let last = BTreeMap::from_iter(delivered.map(|step| (without_nul(step.key.1), step.at)));
+    let (names, times): (Vec<_>, Vec<_>) = last.into_iter().unzip();
+    let upsert = "
+        INSERT INTO heptad_destinations AS old SELECT unnest($1::text[]), heptad_time(unnest($2::bigint[]))
+        ON CONFLICT (name) DO UPDATE SET delivered_at = greatest(old.delivered_at, excluded.delivered_at)";
+    if !names.is_empty() {
+        sqlx::query(upsert).bind(names).bind(times).execute(connection).await?;
+    }
+    Ok(())
 }
 
 async fn insert_tries(connection: &mut PgConnection, mut steps: Vec<Delivery<'_>>) -> Result<(), Error> {

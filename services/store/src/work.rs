@@ -8,7 +8,7 @@ use heptad_bus::{Lane, Stream, Tenure, Unit};
 use heptad_config::schemas::Prefix;
 
 use crate::calls::{self, AfterLoad};
-use crate::{Error, Store, audit, load, outcomes, upkeep};
+use crate::{Error, Store, audit, load, outcomes, reconciler, upkeep};
 
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const FINISH_WITHIN: Duration = Duration::from_secs(10);
@@ -19,17 +19,21 @@ enum Work {
     Outcomes,
     Upkeep,
     Audit,
+    Reconciler,
     Calls(Prefix, AfterLoad),
     Pruning(Prefix, Duration),
 }
 
 pub(crate) async fn share(store: &Arc<Store>) {
+    if store.process.shutdown().run_until_cancelled(store.pairing.wait(store)).await.is_none() {
+        return;
+    }
     let for_workers = store.clone();
     store.bus.share(|| list(store), move |work, tenure| run(for_workers.clone(), work, tenure)).await;
 }
 
 async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
-    let mut work = vec![Work::Outcomes, Work::Upkeep, Work::Audit];
+    let mut work = vec![Work::Outcomes, Work::Upkeep, Work::Audit, Work::Reconciler];
     work.extend(store.bus.lanes(Stream::Received).await?.into_iter().map(Work::Lane));
     for (prefix, schema) in &store.process.config().schemas {
         if let Some(procedure) = schema.after_load.clone() {
@@ -42,12 +46,25 @@ async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
 }
 
 async fn run(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error> {
+    let paired = async {
+        // Either server may have been replaced since the work last ran.
+        let Some(paired) = tenure.unless_ended(store.pairing.ensure(&store)).await else { return Ok(()) };
+        paired?;
+        Box::pin(run_paired(store.clone(), work, tenure.clone())).await
+    };
+    store.database.until_reconnected(Box::pin(paired)).await
+}
+
+async fn run_paired(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error> {
     match work {
         Work::Lane(lane) => unless_stuck(&tenure, load::run_lane(store, lane, tenure.clone())).await,
         Work::Outcomes => unless_stuck(&tenure, outcomes::run(store, tenure.clone())).await,
         // Each step of these is one transaction, so they can stop anywhere.
         Work::Upkeep => tenure.unless_ended(upkeep::run(&store, tenure.part())).await.unwrap_or(Ok(())),
         Work::Audit => tenure.unless_ended(audit::run(&store, tenure.part())).await.unwrap_or(Ok(())),
+        Work::Reconciler => {
+            tenure.unless_ended(reconciler::run(&store, tenure.part())).await.unwrap_or(Ok(()))
+        }
         Work::Pruning(prefix, keep) => {
             let schema = store.schemas.get(&prefix);
             tenure.unless_ended(upkeep::prune(&store, &schema, keep, tenure.part())).await.unwrap_or(Ok(()))
@@ -74,7 +91,7 @@ impl Unit for Work {
     fn kind(&self) -> &'static str {
         match self {
             Self::Lane(lane) => lane.kind(),
-            Self::Outcomes | Self::Upkeep | Self::Audit => "task",
+            Self::Outcomes | Self::Upkeep | Self::Audit | Self::Reconciler => "task",
             Self::Calls(..) => "after_load",
             Self::Pruning(..) => "keep",
         }
@@ -95,6 +112,7 @@ impl fmt::Display for Work {
             Self::Outcomes => formatter.write_str("outcomes"),
             Self::Upkeep => formatter.write_str("upkeep"),
             Self::Audit => formatter.write_str("audit"),
+            Self::Reconciler => formatter.write_str("reconciler"),
             Self::Calls(prefix, _) | Self::Pruning(prefix, _) => prefix.fmt(formatter),
         }
     }

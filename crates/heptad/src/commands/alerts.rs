@@ -26,7 +26,7 @@ enum Action {
 
 pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Result<()> {
     let mut console =
-        AlertServiceClient::new(client::connect(&invocation.config()?, Service::Console).await?);
+        AlertServiceClient::new(client::connect(&invocation.addresses()?, Service::Console).await?);
     match action.unwrap_or(Action::List) {
         Action::List => {
             let alerts = answered(console.list_alerts(ListAlertsRequest {}).await)?.alerts;

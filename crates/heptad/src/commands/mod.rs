@@ -7,6 +7,7 @@ mod check;
 mod delivery;
 mod init;
 mod messages;
+mod out_of_order;
 mod problems;
 mod routing;
 mod send;
@@ -15,6 +16,7 @@ mod sources;
 mod sql;
 mod status;
 mod up;
+mod verify;
 
 use anyhow::Result;
 use heptad_runtime::Service;
@@ -41,6 +43,8 @@ pub enum Command {
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong
     Status,
+    /// Check that every accepted message has ended or is on its way, and send those that are missing
+    Verify(verify::Arguments),
     /// Send files of messages to the engine, or to any MLLP listener
     Send(send::Arguments),
     /// Show, pause and resume the sources
@@ -90,6 +94,7 @@ impl Command {
             Self::Completion { shell } => print_completion(shell),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,
+            Self::Verify(arguments) => verify::run(arguments, invocation).await,
             Self::Send(arguments) => send::run(arguments, invocation).await,
             Self::Sources(arguments) => sources::run(arguments, invocation).await,
             Self::Messages(arguments) => messages::run(*arguments, invocation).await,

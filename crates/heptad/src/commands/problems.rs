@@ -7,6 +7,7 @@ use heptad_proto::v1::problem_service_client::ProblemServiceClient;
 use heptad_proto::v1::{DiscardResponse, ListProblemsRequest, ProblemGroup};
 use heptad_runtime::{Service, client};
 
+use super::out_of_order::OutOfOrder;
 use super::{answered, refusal};
 use crate::invocation::Invocation;
 use crate::output::{counted, safe};
@@ -24,9 +25,8 @@ enum Action {
     /// Try a group's oldest 1,000 messages again, under today's settings and rules
     Retry {
         group: String,
-        /// Also when later messages for the same patient have been delivered
-        #[arg(long)]
-        anyway: bool,
+        #[command(flatten)]
+        out_of_order: OutOfOrder,
     },
     /// Give up on a group's oldest 1,000 messages; they stay on record
     Discard {
@@ -38,7 +38,7 @@ enum Action {
 }
 
 pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = invocation.config()?;
+    let config = invocation.addresses()?;
     match action.unwrap_or(Action::List { group: None }) {
         Action::List { group } => {
             let limit = if group.is_some() { mend::GROUP_LIMIT } else { 0 };
@@ -47,17 +47,16 @@ pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Re
                 store.list_problems(ListProblemsRequest { key: group.unwrap_or_default(), limit }).await,
             )?;
             invocation.answer(&listed, |listed| match &listed.groups[..] {
-                [] => "No problems.".to_owned(),
+                [] => "No message is rejected, parked or failed. `heptad status` shows other problems."
+                    .to_owned(),
                 groups => groups.iter().map(describe).collect::<Vec<_>>().join("\n"),
             })
         }
-        Action::Retry { group, anyway } => {
-            let retried = mend::retry_group(&config, &group, i64::MAX, anyway).await.map_err(refusal)?;
-            ensure!(
-                retried.overtaken == 0,
-                "{} Nothing was sent; add --anyway to send them.",
-                retried.summary()
-            );
+        Action::Retry { group, out_of_order } => {
+            let retried = mend::retry_group(&config, &group, i64::MAX, &out_of_order.consent())
+                .await
+                .map_err(refusal)?;
+            OutOfOrder::report(&retried)?;
             invocation.answer(&retried, mend::Retried::summary)?;
             ensure!(retried.rejected_again == 0, "see `heptad problems` for why");
             Ok(())

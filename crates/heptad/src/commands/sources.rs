@@ -5,12 +5,17 @@ use std::fmt::Display;
 use anyhow::{Result, anyhow};
 use heptad_config::Config;
 use heptad_proto::v1::ingest_service_client::IngestServiceClient;
-use heptad_proto::v1::{ListSourcesRequest, PauseSourceRequest, SourceActivity};
+use heptad_proto::v1::problem_service_client::ProblemServiceClient;
+use heptad_proto::v1::{
+    ListSourcesRequest, PauseSourceRequest, SourceActivity, SourceTally, TallySourcesRequest,
+};
 use heptad_runtime::{Service, client};
 use serde::Serialize;
 
 use crate::invocation::Invocation;
 use crate::output::{self, Table};
+
+const STORE_ANSWERS_WITHIN: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,7 +43,7 @@ struct Source {
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = invocation.config()?;
+    let config = invocation.addresses()?;
     let request = match arguments.order.unwrap_or(Order::List) {
         Order::List => return invocation.answer(&list(&config).await?, |sources| describe(sources)),
         Order::Pause { source } => PauseSourceRequest { source, paused: true },
@@ -75,7 +80,21 @@ async fn list(config: &Config) -> Result<Vec<Source>> {
             source.problem = part.problem.or(source.problem.take());
         }
     }
+    // Ingest forgets at a restart.
+    if let Ok(tallies) = tokio::time::timeout(STORE_ANSWERS_WITHIN, tally(config)).await {
+        for tally in tallies.unwrap_or_default() {
+            let known =
+                sources.iter_mut().map(|source| &mut source.activity).filter(|it| it.name == tally.source);
+            known.for_each(|it| it.last_message_at = it.last_message_at.max(tally.last_accepted_at));
+        }
+    }
     Ok(sources)
+}
+
+async fn tally(config: &Config) -> Result<Vec<SourceTally>> {
+    let mut store = ProblemServiceClient::new(client::connect(config, Service::Store).await?);
+    let request = TallySourcesRequest { since_at: heptad_proto::time::now() };
+    Ok(store.tally_sources(request).await?.into_inner().sources)
 }
 
 fn add(total: &mut SourceActivity, other: SourceActivity) {

@@ -22,11 +22,14 @@ pub struct Status {
 }
 
 pub async fn run(invocation: &Invocation) -> Result<()> {
-    let config = invocation.config()?;
+    let (config, fault) = invocation.config_despite_faults()?;
     let (mut status, consoles) =
         tokio::join!(Status::ask(&config), client::statuses(&config, Service::Console));
     // Messages move without the console, so only its alerts count, and not its absence.
     consoles.into_iter().flatten().for_each(|console| status.add(console));
+    let is_told = |fault: &String| status.problems.iter().any(|problem| problem.contains(fault));
+    let fault = fault.filter(|fault| !is_told(fault));
+    status.problems.extend(fault.map(|fault| format!("configuration: {fault}")));
     invocation.answer(&status, Status::for_people)?;
     if !status.ready {
         bail!("the engine is not ready");
@@ -71,7 +74,11 @@ impl Status {
         let faults = replica.parts.iter().filter_map(|part| {
             part.problem.as_ref().map(|problem| format!("{} {}: {problem}", part.kind, part.name))
         });
-        self.problems.extend(waits.chain(faults));
+        for problem in waits.chain(faults) {
+            if !self.problems.contains(&problem) {
+                self.problems.push(problem);
+            }
+        }
         self.services.push(replica);
     }
 

@@ -1,4 +1,4 @@
-//! Why a copy could not be made. It names places, and never quotes a value.
+//! Why a copy could not be made. It may quote a value, so it goes to the journey and never to a log.
 
 use heptad_hl7::{EditError, HeaderError, Path, SegmentName};
 
@@ -22,8 +22,9 @@ pub(crate) enum Cause {
     Edit(#[from] EditError),
     #[error(transparent)]
     Header(#[from] HeaderError),
-    #[error("the value of {0} is not a key of the table")]
-    NotInTable(Path),
+    /// With the lookup's name and the value.
+    #[error("the value of {0} is not a key of the table{1}")]
+    NotInTable(Path, Box<str>),
     #[error("the value of {0} is not a time in the expected format")]
     NotATime(Path),
     #[error("the time in {0} has no offset; give its zone as `from_zone`")]

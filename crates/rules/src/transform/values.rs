@@ -234,7 +234,10 @@ impl Edit for Map {
             (None, Some(default), _) => default,
             (None, None, Some(Missing::Keep)) => return Ok(()),
             (None, None, Some(Missing::Clear)) => "",
-            (None, None, _) => return Err(Cause::NotInTable(*self.path)),
+            (None, None, _) => {
+                let lookup = self.lookup.as_ref().map(|name| format!(" `{name}`")).unwrap_or_default();
+                return Err(Cause::NotInTable(*self.path, format!("{lookup}: '{key:.100}'").into()));
+            }
         };
         match self.to {
             _ if self.hl7 => {

@@ -76,6 +76,8 @@ pub const POLICY: &[Rule] = &[
     audited("RecordService/SetSubscription", OPERATOR, "changed"),
     audited("RecordService/MergeRecords", OPERATOR, "changed"),
     audited("RecordService/UnmergeRecord", OPERATOR, "changed"),
+    quiet("VerifyService/Verify", VIEWER),
+    audited("VerifyService/Repair", OPERATOR, "resent"),
     audited("RecordService/DetachIdentifier", OPERATOR, "changed"),
     audited("RecordService/ListDoubts", ANALYST, "searched"),
     audited("RecordService/SettleDoubt", OPERATOR, "changed"),

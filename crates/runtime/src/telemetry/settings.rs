@@ -1,6 +1,5 @@
 //! Which signals go where. The exporters read their other variables themselves.
 
-use super::Error;
 use crate::Service;
 
 /// A service's metrics port is this much above its gRPC port, so that all five fit on one host.
@@ -18,6 +17,10 @@ pub struct Settings {
     pub metrics: Option<Protocol>,
     pub logs: Option<Protocol>,
     pub prometheus: Option<(String, u16)>,
+    /// The metrics port, if `HEPTAD_PROBES` asks for its probes whatever is exported.
+    pub serves_probes: Option<(String, u16)>,
+    /// What was passed over. A cluster may set these variables for other programs.
+    pub warnings: Vec<String>,
 }
 
 /// An empty variable counts as unset.
@@ -26,11 +29,14 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 impl Settings {
-    pub fn read(variable: impl Fn(&str) -> Option<String>, service: Service) -> Result<Self, Error> {
-        if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
-            return Ok(Self::default());
-        }
+    pub fn read(variable: impl Fn(&str) -> Option<String>, service: Service) -> Self {
         let mut settings = Self::default();
+        if variable("HEPTAD_PROBES").is_some() {
+            settings.serves_probes = Some(address(&variable, service, &mut settings.warnings));
+        }
+        if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+            return settings;
+        }
         let signals = [
             ("TRACES", &mut settings.traces),
             ("METRICS", &mut settings.metrics),
@@ -49,43 +55,57 @@ impl Settings {
             for exporter in value.to_ascii_lowercase().split(',').map(str::trim) {
                 match (exporter, signal) {
                     ("none", _) => {}
-                    ("otlp", _) => *by_otlp = Some(protocol(otlp_setting("PROTOCOL"))?),
-                    ("prometheus", "METRICS") => settings.prometheus = Some(address(&variable, service)?),
-                    _ => {
-                        let expected = "otlp or none, or for metrics also prometheus";
-                        return Err(Error::Variable { name, value, expected });
+                    ("otlp", _) => {
+                        *by_otlp = Some(protocol(otlp_setting("PROTOCOL"), &mut settings.warnings))
                     }
+                    ("prometheus", "METRICS") => {
+                        settings.prometheus = Some(address(&variable, service, &mut settings.warnings));
+                    }
+                    _ => settings.warnings.push(ignored(
+                        &name,
+                        exporter,
+                        "otlp or none, or for metrics prometheus",
+                    )),
                 }
             }
         }
-        Ok(settings)
+        settings.warnings.dedup();
+        settings
     }
 }
 
-fn protocol(setting: Option<(String, String)>) -> Result<Protocol, Error> {
-    let Some((name, value)) = setting else { return Ok(Protocol::Http) };
+fn ignored(name: &str, value: &str, expected: &str) -> String {
+    format!("{name} has `{value}`, which is ignored; Heptad knows {expected}")
+}
+
+fn protocol(setting: Option<(String, String)>, warnings: &mut Vec<String>) -> Protocol {
+    let Some((name, value)) = setting else { return Protocol::Http };
     match value.to_ascii_lowercase().as_str() {
-        "grpc" => Ok(Protocol::Grpc),
-        "http/protobuf" => Ok(Protocol::Http),
-        _ => Err(Error::Variable { name, value, expected: "http/protobuf or grpc" }),
+        "grpc" => return Protocol::Grpc,
+        "http/protobuf" => {}
+        _ => warnings.push(ignored(&name, &value, "http/protobuf and grpc")),
     }
+    Protocol::Http
 }
 
-fn address(variable: &impl Fn(&str) -> Option<String>, service: Service) -> Result<(String, u16), Error> {
+fn address(
+    variable: &impl Fn(&str) -> Option<String>,
+    service: Service,
+    warnings: &mut Vec<String>,
+) -> (String, u16) {
     let host = variable("OTEL_EXPORTER_PROMETHEUS_HOST").unwrap_or_else(|| "127.0.0.1".to_owned());
     let name = "OTEL_EXPORTER_PROMETHEUS_PORT";
-    let Some(value) = variable(name) else { return Ok((host, service.default_port() + METRICS_PORT_OFFSET)) };
-    match value.parse() {
-        Ok(port) => Ok((host, port)),
-        Err(_) => Err(Error::Variable { name: name.to_owned(), value, expected: "a port number" }),
-    }
+    let parse = |value: String| {
+        value.parse().inspect_err(|_| warnings.push(ignored(name, &value, "port numbers"))).ok()
+    };
+    (host, variable(name).and_then(parse).unwrap_or(service.default_port() + METRICS_PORT_OFFSET))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn read(variables: &[(&str, &str)]) -> Result<Settings, Error> {
+    fn read(variables: &[(&str, &str)]) -> Settings {
         let find =
             |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
         Settings::read(find, Service::Store)
@@ -93,9 +113,9 @@ mod tests {
 
     #[test]
     fn nothing_is_exported_unless_asked_for() {
-        assert_eq!(read(&[]).unwrap(), Settings::default());
+        assert_eq!(read(&[]), Settings::default());
         let disabled = [("OTEL_SDK_DISABLED", "TRUE"), ("OTEL_TRACES_EXPORTER", "otlp")];
-        assert_eq!(read(&disabled).unwrap(), Settings::default());
+        assert_eq!(read(&disabled), Settings::default());
     }
 
     #[test]
@@ -111,13 +131,15 @@ mod tests {
             metrics: Some(Protocol::Http),
             logs: None,
             prometheus: Some(("127.0.0.1".to_owned(), 9472)),
+            ..Settings::default()
         };
-        assert_eq!(settings.unwrap(), expected);
+        assert_eq!(settings, expected);
     }
 
     #[test]
-    fn an_exporter_that_we_lack_is_refused_by_name() {
-        let refusal = read(&[("OTEL_TRACES_EXPORTER", "zipkin")]).unwrap_err().to_string();
-        assert!(refusal.starts_with("OTEL_TRACES_EXPORTER is `zipkin`"), "{refusal}");
+    fn an_exporter_that_we_lack_is_warned_of_by_name() {
+        let settings = read(&[("OTEL_TRACES_EXPORTER", "zipkin,otlp")]);
+        assert!(settings.warnings[0].starts_with("OTEL_TRACES_EXPORTER has `zipkin`"), "{settings:?}");
+        assert_eq!(settings.traces, Some(Protocol::Http));
     }
 }

@@ -137,3 +137,32 @@ async fn mapped_json_is_retried_and_one_patient_s_failure_holds_up_no_other() {
     clinic.validate(&["A/1"]).await;
     assert!(!clinic.logs().contains("DOWN"));
 }
+
+#[tokio::test]
+async fn a_partial_answer_archives_nothing() {
+    let stage = Arc::new(AtomicUsize::new(0));
+    let server = HttpServer::start({
+        let stage = stage.clone();
+        move |_, _| {
+            let item = |id| json!({ "id": id, "code": "NA", "value": id });
+            match stage.load(Ordering::Relaxed) {
+                0 => ok(json!({ "data": [item(1), item(2)] })),
+                1 => ok(json!({ "data": [item(1)], "total": 2 })),
+                2 => ok(json!({ "data": [item(1)], "meta": { "has_more": true } })),
+                3 => ("206 Partial Content", ok(json!({ "data": [item(1)] })).1),
+                _ => ok(json!({ "data": [item(1)], "total": 1 })),
+            }
+        }
+    })
+    .await;
+    let source = format!("json: {{ url: 'http://{}/{{patient}}', items: data }}", server.address);
+    let agents = format!(
+        "\n  sync: {{ handlers: [labs: {{ authority: EXAMPLE, archive_missing: true, {source} }}] }}"
+    );
+    let clinic = Clinic::start(&agents).await;
+    clinic.admit("P1", "sync").await;
+    for expected in ["2 added", "1 unchanged", "1 unchanged", "1 unchanged", "1 unchanged, 1 archived"] {
+        assert_eq!(clinic.sync().await, expected);
+        stage.fetch_add(1, Ordering::Relaxed);
+    }
+}

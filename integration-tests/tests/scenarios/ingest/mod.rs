@@ -6,6 +6,7 @@ mod corpus;
 mod folders;
 mod large;
 mod mllp;
+mod strays;
 
 use heptad_integration_tests::{Engine, Service, eventually};
 

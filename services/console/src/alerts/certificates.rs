@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use heptad_config::Config;
+use heptad_config::agents::Origin;
 use heptad_config::alerts::AlertKind;
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
@@ -31,12 +32,19 @@ fn files(config: &Config) -> BTreeSet<(&Path, bool)> {
     });
     let own = [&config.console.tls, &config.services.tls, &config.broker.tls].into_iter().flatten();
     let webhook = config.alerts.webhook.iter().map(|webhook| &webhook.tls);
+    let handlers = config.agents.values().flat_map(|agent| &agent.handlers);
+    let agents = handlers.filter_map(|handler| match handler.source().origin() {
+        Origin::Fhir(web) | Origin::Json(web) => Some(&web.tls),
+        Origin::Schema(_) | Origin::Postgres(_) | Origin::Ccr(_) => None,
+    });
+    let email = config.alerts.email.iter().map(|email| (&email.ca, true));
     let named = sources
+        .chain(agents)
         .chain(links)
         .chain(own)
         .chain(webhook)
         .flat_map(|tls| [(&tls.certificate, false), (&tls.ca, true)]);
-    named.filter_map(|(path, is_bundle)| Some((path.as_deref()?, is_bundle))).collect()
+    named.chain(email).filter_map(|(path, is_bundle)| Some((path.as_deref()?, is_bundle))).collect()
 }
 
 /// A file that cannot be read is reported by the service that uses it, which may be on another host.

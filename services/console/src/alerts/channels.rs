@@ -8,6 +8,7 @@ use heptad_runtime::tls::{self, TlsError};
 use lettre::message::header::ContentType;
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
+use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use serde::Serialize;
 
@@ -131,10 +132,18 @@ async fn mail(email: &Email, Notice { event, text, alert, console }: &Notice<'_>
     };
     let mut server = AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(email.server.host())
         .port(email.server.port())
+        .hello_name(ClientId::Domain(hello_name(email)))
         .tls(security);
     if let Some((user, password)) = email.user.as_ref().zip(email.password.as_ref()) {
         server = server.credentials(Credentials::new(user.clone(), password.expose().to_owned()));
     }
     server.build::<Tokio1Executor>().send(message).await?;
     Ok(())
+}
+
+/// Servers commonly refuse a name that is not fully qualified (RFC 5321, 2.3.5).
+fn hello_name(email: &Email) -> String {
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let domain = || email.from.rsplit('@').next().unwrap_or_default().trim_end_matches(['>', ' ']).to_owned();
+    email.hello.clone().or(Some(host).filter(|host| host.contains('.'))).unwrap_or_else(domain)
 }

@@ -51,6 +51,9 @@ fn gravity_and_advice(kind: AlertKind) -> (bool, &'static str) {
         LinkDown => (true, "Its messages wait in order. Check the receiver, then retry or resume the link."),
         SourceDown => (true, "Check the folder or the port that the source names."),
         SourceSilent => (true, "Check that the sender is running and can reach the engine."),
+        DestinationSilent => (true, "Check its link, and try a recent message in the route tester."),
+        Stalled => (true, "Read the log of the service that it names, and restart that if it says nothing."),
+        Missing => (true, "Run `heptad verify`."),
         QueueDeep | QueueOld => (false, "See whether its link is down, paused or slow."),
         Parked | Rejected => (false, "Open Problems to mend, resend or discard them."),
         Unmatched => (false, "Paste one into the route tester. Add a bin for what should go nowhere."),
@@ -70,6 +73,8 @@ pub fn judge(config: &Config, survey: &Survey, watching_since: i64) -> Findings 
     let mut findings = Findings::default();
     servers(config, survey, &mut findings);
     sources(config, survey, watching_since, &mut findings);
+    destinations(config, survey, watching_since, &mut findings);
+    reconciler(survey, &mut findings);
     messages(config, survey, &mut findings);
     links(survey, &mut findings);
     queues(config, survey, &mut findings);
@@ -112,7 +117,12 @@ fn sources(config: &Config, survey: &Survey, watching_since: i64, findings: &mut
         }
     }
     findings.cannot_judge(survey.sources.is_err() || survey.tallies.is_err(), &[AlertKind::SourceSilent]);
-    for (name, silence) in config.alerts.silence.iter().filter(|_| survey.sources.is_ok()) {
+    for (name, silence) in config
+        .alerts
+        .silence
+        .iter()
+        .filter(|(name, _)| survey.sources.is_ok() && config.sources.contains_key(*name))
+    {
         let last = match survey.last_message_at(name) {
             0 => watching_since,
             last => last,
@@ -120,6 +130,34 @@ fn sources(config: &Config, survey: &Survey, watching_since: i64, findings: &mut
         if is_overdue(silence, last, survey.taken_at) {
             let summary = format!("Source {name} has sent nothing for {}", span(survey.taken_at - last));
             findings.add(AlertKind::SourceSilent, name, summary);
+        }
+    }
+}
+
+fn destinations(config: &Config, survey: &Survey, watching_since: i64, findings: &mut Findings) {
+    findings.cannot_judge(survey.tallies.is_err(), &[AlertKind::DestinationSilent]);
+    for (key, silence) in config.alerts.silence.iter().filter(|_| survey.tallies.is_ok()) {
+        let Some(name) = config.silent_destination(key) else { continue };
+        let last =
+            Some(survey.destination(name).last_delivered_at).filter(|at| *at != 0).unwrap_or(watching_since);
+        if is_overdue(silence, last, survey.taken_at) {
+            let summary = format!("Destination {name} has had nothing for {}", span(survey.taken_at - last));
+            findings.add(AlertKind::DestinationSilent, name, summary);
+        }
+    }
+}
+
+fn reconciler(survey: &Survey, findings: &mut Findings) {
+    findings.cannot_judge(!survey.answers(Service::Store), &[AlertKind::Missing, AlertKind::Stalled]);
+    let is_explained = findings.found.iter().any(|(kind, _)| *kind == AlertKind::ServiceDown);
+    for part in survey.replicas().flat_map(|replica| &replica.parts) {
+        let kind = match &*part.kind {
+            "missing" => AlertKind::Missing,
+            "stalled" if !is_explained => AlertKind::Stalled,
+            _ => continue,
+        };
+        if let Some(problem) = &part.problem {
+            findings.add(kind, &part.name, format!("The {}: {problem}", part.name));
         }
     }
 }
@@ -195,7 +233,11 @@ fn links(survey: &Survey, findings: &mut Findings) {
         let queues = survey.all_queues().filter(|queue| queue.link == *name);
         let mut conditions = link.condition.iter().chain(queues.filter_map(|queue| queue.condition.as_ref()));
         let is_stuck = |state| matches!(state, FlowState::Down | FlowState::Held | FlowState::Retrying);
-        if let Some(stuck) = conditions.find(|condition| is_stuck(condition.state())) {
+        let is_stranded =
+            |state| state == FlowState::Removed && link.waiting.is_some_and(|waiting| waiting.depth > 0);
+        if let Some(stuck) =
+            conditions.find(|condition| is_stuck(condition.state()) || is_stranded(condition.state()))
+        {
             let reason = if stuck.reason.is_empty() { &stuck.last_error } else { &stuck.reason };
             findings.add(
                 AlertKind::LinkDown,

@@ -19,6 +19,8 @@ use crate::engine::{self, promptly};
 const RENEW_EVERY: Duration = Duration::from_secs(10);
 /// Longer than a round in which every channel times out.
 const LAPSES_AFTER: Duration = Duration::from_secs(60);
+/// In the ledger as if it were a channel, so that an alert keeps its age through a restart.
+const CONSOLE: &str = "console";
 const LEAVE_WITHIN: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,6 +108,15 @@ impl Notifier<'_> {
         let channels = Channel::all(&config.alerts);
         let is_configured = |name: &str| channels.iter().any(|channel| channel.name() == name);
         self.announced.retain(|told| is_configured(&told.channel));
+        let active = self.console.alerts.lock().active().into_iter();
+        let without_figures = |Alert { kind, subject, started_at, .. }| {
+            let summary = format!("{kind} ({subject})");
+            Announced {
+                channel: CONSOLE.to_owned(),
+                alert: Some(Alert { kind, subject, started_at, summary, ..Alert::default() }),
+            }
+        };
+        self.announced.extend(active.map(without_figures));
         self.console.alerts.lock().failed_channels.retain(|name, _| is_configured(name));
         for channel in &channels {
             self.tell(config, channel).await;

@@ -82,6 +82,13 @@ impl Tracker {
         self.those(|tracked| tracked.part.is_none() && tracked.last_found_at == self.updated_at)
     }
 
+    /// Whether nothing is wrong but what the page of problems lists anyway.
+    pub fn is_calm(&self) -> bool {
+        use AlertKind::{AfterLoadFailed, Parked, Rejected};
+        let mut current = self.alerts.iter().filter(|(_, tracked)| tracked.last_found_at == self.updated_at);
+        current.all(|((kind, _), _)| matches!(kind, Parked | Rejected | AfterLoadFailed))
+    }
+
     pub fn failed_channels(&self) -> impl Iterator<Item = (&str, &str)> {
         self.failed_channels.iter().map(|(name, (why, _))| (*name, why.as_str()))
     }

@@ -31,14 +31,16 @@ pub async fn page(visit: Visit) -> Reply {
     Ok(visit.page_under(Section::Overview, "Overview", heading, content))
 }
 
-fn alerts(visit: &Visit, survey: &Survey) -> Markup {
+pub fn alerts(visit: &Visit, survey: &Survey) -> Markup {
     let (active, pending) = {
         let tracker = visit.console.alerts.lock();
         (tracker.active(), tracker.pending())
     };
     // What no alert stands for, such as a refused change to the configuration.
     let parts = survey.replicas().flat_map(|replica| &replica.parts);
-    let others = parts.filter(|part| !matches!(&*part.kind, "link" | "source" | "messages" | "agent"));
+    let others = parts.filter(|part| {
+        !matches!(&*part.kind, "link" | "source" | "messages" | "agent" | "missing" | "stalled")
+    });
     let mut others: Vec<String> = others
         .filter_map(|part| Some(format!("{} {}: {}", part.kind, part.name, part.problem.as_ref()?)))
         .collect();
@@ -160,13 +162,17 @@ fn destinations(visit: &Visit, survey: &Survey) -> Markup {
                     @if destination.sources().is_empty() { "every source" } @else { (destination.sources().join(", ")) }
                     " → " (destination.queue) " → " strong { (destination.link) }
                 }
-                @if let Some(queue) = queue {
-                    @let waiting = queue.waiting.unwrap_or_default();
+                @if survey.tallies.is_ok() {
+                    @let tally = survey.destination(&destination.name);
                     p.muted {
-                        (rate(queue.condition.as_ref().map_or(0.0, |condition| condition.rate))) " /s · "
-                        (number(waiting.depth)) " waiting"
-                        @if waiting.oldest_at != 0 { " for " (age(waiting.oldest_at)) }
-                        " · priority " (queue.priority)
+                        @match tally.last_delivered_at {
+                            0 => "Nothing delivered yet",
+                            at => { "Last delivery " (ago(at)) }
+                        }
+                        " · " (number(tally.queued)) " waiting"
+                        @if tally.oldest_at != 0 { " for " (age(tally.oldest_at)) }
+                        @if tally.parked > 0 { " · " (number(tally.parked)) " parked" }
+                        @if let Some(queue) = queue { " · priority " (queue.priority) }
                     }
                 }
             }

@@ -1,14 +1,16 @@
 //! Messages that need a person, grouped by cause.
 
+use std::collections::BTreeMap;
+
 use axum::Form;
 use axum::extract::Query;
 use heptad_proto::v1::{ListProblemsRequest, ListProblemsResponse, ProblemGroup, ProblemKind};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::message::actions::{ask_first, discard_controls};
+use super::message::actions::{PATIENT_FIELD, ask_first, discard_controls};
 use crate::engine;
-use crate::mend::{self, GROUP_LIMIT};
+use crate::mend::{self, Consent, GROUP_LIMIT};
 use crate::web::widgets::{ago, empty, time, value};
 use crate::web::{Reply, Section, Visit, link};
 use crate::words::{counted, number};
@@ -18,12 +20,15 @@ use crate::words::{counted, number};
 pub struct Choice {
     key: String,
     until: i64,
-    anyway: bool,
     reason: String,
 }
 
 pub async fn page(visit: Visit, Query(Choice { key, .. }): Query<Choice>) -> Reply {
     let is_single = !key.is_empty();
+    let key = if is_single && groups_of(&visit, &key).await? == 0 { String::new() } else { key };
+    let is_single = !key.is_empty();
+    let survey = visit.console.latest_survey().await;
+    let is_calm = visit.console.alerts.lock().is_calm();
     let request = ListProblemsRequest { key, limit: if is_single { GROUP_LIMIT } else { 0 } };
     let ListProblemsResponse { groups, total } =
         engine::problems(&visit.config).await?.list_problems(request).await?.into_inner();
@@ -32,10 +37,17 @@ pub async fn page(visit: Visit, Query(Choice { key, .. }): Query<Choice>) -> Rep
         @if is_single { a href="/problems" { "All problems" } } @else if total > 0 { span.muted { (counted(total, "message")) " in all" } }
     };
     let content = html! {
-        @if groups.is_empty() { (empty("Nothing needs you", "Messages that are rejected, parked or failed gather here, by cause.")) }
+        @if !is_calm { (super::overview::alerts(&visit, &survey)) }
+        @if groups.is_empty() && is_calm { (empty("Nothing needs you", "Messages that are rejected, parked or failed gather here, by cause.")) }
         @for group in &groups { (card(&visit, group, is_single)) }
     };
     Ok(visit.page_under(Section::Problems, "Problems", heading, content))
+}
+
+/// A group that was retried is gone, or is back under another key if its messages failed in another way.
+async fn groups_of(visit: &Visit, key: &str) -> Result<usize, tonic::Status> {
+    let request = ListProblemsRequest { key: key.to_owned(), limit: 1 };
+    Ok(engine::problems(&visit.config).await?.list_problems(request).await?.into_inner().groups.len())
 }
 
 fn card(visit: &Visit, group: &ProblemGroup, is_single: bool) -> Markup {
@@ -75,8 +87,17 @@ fn card(visit: &Visit, group: &ProblemGroup, is_single: bool) -> Markup {
     }
 }
 
-pub async fn retry(visit: Visit, Form(Choice { key, until, anyway, .. }): Form<Choice>) -> Reply {
-    let retried = mend::retry_group(&visit.config, &key, until, anyway).await?;
+pub async fn retry(visit: Visit, Form(mut fields): Form<BTreeMap<String, String>>) -> Reply {
+    let key = fields.remove("key").unwrap_or_default();
+    let until: i64 = fields.get("until").and_then(|until| until.parse().ok()).unwrap_or_default();
+    let is_set = |name| fields.get(name).is_some_and(|value| value == "true");
+    let ticked = fields.iter().filter(|(name, _)| name.starts_with(PATIENT_FIELD)).map(|(_, id)| id.clone());
+    let consent = match (is_set("anyway"), is_set("has_chosen")) {
+        (true, _) => Consent::All,
+        (_, true) => Consent::For(ticked.collect()),
+        _ => Consent::NotAsked,
+    };
+    let retried = mend::retry_group(&visit.config, &key, until, &consent).await?;
     Ok(match retried.overtaken {
         0 => visit.done("/problems", &retried.summary()),
         _ => ask_first(

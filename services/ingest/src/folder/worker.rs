@@ -10,6 +10,7 @@ use futures::future::try_join_all;
 use heptad_bus::Tenure;
 use heptad_config::sources::FolderSource;
 use heptad_proto::v1::Receipt;
+use heptad_runtime::folders::MountGuard;
 use heptad_runtime::{Causes, failpoint};
 use tokio::task::block_in_place;
 use tokio::time::sleep;
@@ -37,6 +38,7 @@ struct Worker<'a> {
     source: &'a Source,
     settings: &'a FolderSource,
     tenure: &'a Tenure,
+    mount: MountGuard,
     looker: Looker,
     left: Left,
     /// Since when files have waited behind one that is being written.
@@ -52,6 +54,7 @@ pub(super) async fn work(ingest: Arc<Ingest>, folder: Folder, tenure: Tenure) ->
         source: &folder.source,
         settings: &folder.settings,
         tenure: &tenure,
+        mount: MountGuard::new(&folder.settings.path, &ingest.bus.process().config().data_dir),
         looker: Looker::default(),
         left: Left::default(),
         held_since: None,
@@ -68,7 +71,9 @@ pub(super) async fn work(ingest: Arc<Ingest>, folder: Folder, tenure: Tenure) ->
                 tenure.unless_ended(worker.rest(wait, seen, began.elapsed())).await;
             }
             Err(error) if !tenure.is_over() => {
-                tenure.part().set_problem(Causes(&error));
+                tenure
+                    .part()
+                    .set_confidential_problem(error.without_file_name(&folder.settings), Causes(&error));
                 tenure.unless_ended(sleep(folder.settings.poll.0)).await;
             }
             Err(_) => {}
@@ -90,7 +95,7 @@ impl Worker<'_> {
     /// Works through what is claimed and then through one look. Returns how long to wait for the next.
     async fn pass(&mut self) -> Result<Duration, Error> {
         let (settings, claims) = (self.settings, Claims::new(self.settings));
-        block_in_place(|| fs::create_dir_all(&settings.path)).to("create", &settings.path)?;
+        block_in_place(|| self.mount.ensure()).to("use", &settings.path)?;
         for claim in block_in_place(|| claims.inherit())? {
             self.finish(claim).await?;
         }
@@ -156,20 +161,21 @@ impl Worker<'_> {
     }
 
     fn dispose(&mut self, claim: &Claim, file: &Finished) -> Result<(), Error> {
-        let (source, name) = (self.source, &file.entry.name);
+        // A sender may name a file after a patient.
+        let source = self.source;
         match dispose(self.settings, claim, file)? {
             Fate::Gone => failpoint("ingest.file_removed"),
             Fate::KeptAside => {
                 self.kept_aside += 1;
                 tracing::warn!(
-                    "source {source}: kept {name:?} aside in rejected/: {}",
+                    "source {source}: kept a file aside in rejected/: {}",
                     file.keep.as_deref().unwrap_or_default()
                 );
             }
             Fate::Changed => {
                 self.changed += 1;
                 tracing::warn!(
-                    "source {source}: {name:?} changed after it was claimed, and is read again; a message may \
+                    "source {source}: a file changed after it was claimed, and is read again; a message may \
                      have been taken half-written, so have the sender rename finished files or use `marker`"
                 );
             }

@@ -19,7 +19,8 @@ impl Owner {
     pub(super) async fn catch_up(&mut self) -> Result<Duration, Error> {
         let mut wait = LOOK_AGAIN;
         for (link, fed_until) in self.holds.all() {
-            if !self.router.budgets.has_room(&self.router.bus, &link, self.portion()).await? {
+            let has_room = self.router.budgets.has_room(&self.router.bus, &link, self.portion()).await?;
+            if !has_room || self.waits_for_old_name(&link).await? {
                 continue;
             }
             self.seat.leave();
@@ -41,6 +42,31 @@ impl Owner {
         Ok(wait)
     }
 
+    /// After the broker lost its data, routes what the tables have and the router never saw.
+    pub(super) async fn route_from_tables(&mut self) -> Result<(), Error> {
+        while let Some(after) = self.holds.unrouted_after {
+            self.seat.leave();
+            match self.tenure.unless_ended(self.read_page(after)).await.ok_or(Error::Interrupted)? {
+                Ok(mut page) => {
+                    self.tenure.part().clear_problem();
+                    let last = page.last().and_then(|stored| stored.place);
+                    page.retain(|stored| stored.routed.is_none());
+                    self.route_batch(page).await?;
+                    self.routed = self.routed.max(last);
+                    self.holds.unrouted_after = last;
+                    self.holds.save(&self.router.bus).await?;
+                }
+                Err(error) => {
+                    self.tenure
+                        .part()
+                        .set_problem(format_args!("cannot read its backlog: {}", Causes(&error)));
+                    self.tenure.unless_ended(tokio::time::sleep(STORE_RETRY)).await;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The hold ends only at the very end of the lane. Whatever is then still on the broker comes as a
     /// repeat, and whatever an earlier owner settles without feeding the link has been fed from here.
     async fn feed(&mut self, link: &str, page: Vec<Stored>) -> Result<(), Error> {
@@ -50,14 +76,14 @@ impl Owner {
             self.describe_holds();
             return Ok(());
         }
+        let (policy, lane) = (self.policy(None).await?, self.lane.key());
         self.take_turn().await;
-        let (config, lane) = (self.router.process.config(), self.lane.key());
         let (mut outbox, mut fed_until, mut fed, mut bytes) = (Outbox::default(), Place::default(), 0, 0);
         let portion = self.portion();
         tokio::task::block_in_place(|| {
             for mut stored in page {
                 // The rules may have changed since. Only a decision that is not recorded yet is made again.
-                let mut routed = stored.routed.take().unwrap_or_else(|| decide(&config, &stored));
+                let mut routed = stored.routed.take().unwrap_or_else(|| decide(&policy, &stored));
                 routed.copies.retain(|copy| copy.link == link);
                 bytes += routed
                     .copies

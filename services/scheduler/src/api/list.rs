@@ -81,7 +81,7 @@ impl View<'_> {
         queue_names: impl IntoIterator<Item = &String>,
     ) -> Result<(LinkSummary, Vec<QueueSummary>), Error> {
         let link = self.config.links.get(name);
-        let activity = activity::read(self.bus, name).await?.filter(activity::is_current);
+        let activity = self.bus.activity(name).await?.filter(activity::is_current);
         let in_state = |state: FlowState| Condition { state: state.into(), ..Condition::default() };
         let otherwise = in_state(match (link, &activity) {
             (None, _) => FlowState::Removed,

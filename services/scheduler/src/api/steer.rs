@@ -141,7 +141,7 @@ fn require<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) 
 async fn sole_head(bus: &Bus, links: &[String], queue: &str) -> Result<(String, String, CopyName), Refusal> {
     let mut heads = Vec::new();
     for link in links {
-        let queues = activity::read(bus, link).await?.filter(activity::is_current).unwrap_or_default().queues;
+        let queues = bus.activity(link).await?.filter(activity::is_current).unwrap_or_default().queues;
         let named = queues.into_iter().filter(|(name, _)| queue.is_empty() || name == queue);
         heads.extend(named.filter_map(|(name, activity)| Some((link.clone(), name, activity.head?))));
     }

@@ -3,11 +3,14 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use heptad_bus::{Bus, Tenure, Versioned, name};
 use heptad_config::links::{FolderLink, LineEnd};
 use heptad_proto::v1::{FileNames, Queued};
 use heptad_runtime::failpoint;
+use heptad_runtime::folders::{self, MountGuard};
+use parking_lot::Mutex;
 use tempfile::TempPath;
 use tokio::task::spawn_blocking;
 
@@ -24,6 +27,7 @@ enum FolderError {
 pub struct Folder {
     bus: Bus,
     config: FolderLink,
+    mount: Arc<Mutex<MountGuard>>,
     names_key: String,
     /// Starts the hidden names of this link's unfinished files.
     draft_prefix: String,
@@ -36,6 +40,7 @@ impl Folder {
         Self {
             bus: bus.clone(),
             config: config.clone(),
+            mount: Arc::new(Mutex::new(MountGuard::new(&config.path, &bus.process().config().data_dir))),
             names_key: format!("files.{}", name::encode(link)),
             draft_prefix: format!(".heptad-{:08x}-", xxhash_rust::xxh3::xxh3_64(link.as_bytes()) as u32),
             names: None,
@@ -86,8 +91,10 @@ impl Folder {
         &self,
         work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
     ) -> Result<T, FolderError> {
-        let folder = self.config.path.to_path_buf();
-        let worked = spawn_blocking(move || work(&folder)).await.unwrap_or_else(|lost| Err(lost.into()));
+        let (folder, mount) = (self.config.path.to_path_buf(), self.mount.clone());
+        let worked = spawn_blocking(move || mount.lock().ensure().and_then(|()| work(&folder)))
+            .await
+            .unwrap_or_else(|lost| Err(lost.into()));
         worked.map_err(|source| FolderError::Write { folder: self.config.path.to_path_buf(), source })
     }
 }
@@ -102,7 +109,6 @@ fn content(copies: &[Queued], line_end: LineEnd) -> Vec<u8> {
 
 /// Clears up after a crash. It also keeps an owner that was frozen from revealing its files.
 fn remove_drafts(folder: &Path, prefix: &str) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
@@ -131,5 +137,5 @@ fn reveal(folder: &Path, renames: Vec<(TempPath, String)>) -> io::Result<()> {
     for (draft, name) in renames {
         draft.persist(folder.join(name))?;
     }
-    File::open(folder)?.sync_all()
+    folders::sync(folder)
 }

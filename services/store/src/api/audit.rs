@@ -26,7 +26,7 @@ async fn list(store: &Store, request: ListAuditRequest) -> Result<ListAuditRespo
     }
     let before: Option<(i64, Uuid)> = page::key(&request.page)?;
     let limit = page::limit(request.limit);
-    let mut connection = store.database.readers.acquire().await?;
+    let mut connection = store.database.readers().acquire().await?;
     let typed = Identifier::typed(&without_nul(&request.text));
     let identifiers = audit::patients::meant_by(&mut connection, &typed).await?;
     let query = sqlx::query(

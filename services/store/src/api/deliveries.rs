@@ -36,7 +36,7 @@ pub(super) async fn list(
     let wanted =
         format!("state = '{}' AND ($1 = '' OR link = $1) AND ($2 = '' OR queue = $2)", state_name(state));
     let (link, queue) = (without_nul(&request.link), without_nul(&request.queue));
-    let pool = &store.database.readers;
+    let pool = &store.database.readers();
 
     let counts = format!(
         "SELECT link, queue, count(*), heptad_micros(min(changed_at)) FROM heptad_deliveries WHERE {wanted}
@@ -117,9 +117,9 @@ pub(super) async fn in_full(
     sqlx::query(AssertSqlSafe(query)).bind(receipts).try_map(read).fetch_all(connection).await
 }
 
-pub(super) async fn discard(store: &Store, request: DiscardRequest) -> Result<DiscardResponse, Refusal> {
+pub(crate) async fn discard(store: &Store, request: DiscardRequest) -> Result<DiscardResponse, Refusal> {
     let chosen = chosen(request.targets)?;
-    let pool = &store.database.writers;
+    let pool = &store.database.writers();
     let reason = if request.reason.trim().is_empty() { "discarded by an operator" } else { &request.reason };
     let copies =
         close_parked(pool, &chosen, DeliveryState::Discarded, &vec![reason.to_owned(); chosen.len()]).await?;

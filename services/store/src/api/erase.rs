@@ -43,7 +43,8 @@ pub(super) async fn erase(store: &Store, request: EraseRequest) -> Result<EraseR
     naming.retain(|naming| !naming.people.is_empty());
 
     let people = Vec::from_iter(BTreeSet::from_iter(naming.iter().flat_map(|naming| &naming.people)));
-    let holders = Holders::of(&mut *store.database.readers.acquire().await?, &wanted.number, &people).await?;
+    let holders =
+        Holders::of(&mut *store.database.readers().acquire().await?, &wanted.number, &people).await?;
     let mut records = holders.meant_by(&wanted.number);
     records.retain(|(_, person)| wanted.is_like(person));
     let of_records = records.iter().map(|&(family, person)| (Some(family), person));
@@ -60,7 +61,7 @@ pub(super) async fn erase(store: &Store, request: EraseRequest) -> Result<EraseR
         for (schema, receipts) in by_schema {
             let schema = store.schema_named(schema.to_owned())?;
             for step in receipts.chunks(MAX_ITEMS) {
-                remove(&store.database.writers, &schema, step).await?;
+                remove(&store.database.writers(), &schema, step).await?;
             }
         }
         if let Some(family) = family {
@@ -152,7 +153,7 @@ async fn receipts_naming(
     wanted: &Wanted,
     placeholders: &Placeholders,
 ) -> Result<Vec<Naming>, Refusal> {
-    let mut connection = store.database.readers.acquire().await?;
+    let mut connection = store.database.readers().acquire().await?;
     let query = format!("SELECT {COLUMNS} FROM heptad_journal WHERE terms @> $1");
     let term = [terms::of_patient_id(&wanted.number.value)];
     let mut candidates: Vec<Found> =

@@ -15,7 +15,7 @@ const PAGE_BYTES: usize = 1 << 20;
 
 pub(super) async fn read(store: &Store, request: ReadLaneRequest) -> Result<ReadLaneResponse, Refusal> {
     let after = request.after.unwrap_or_default();
-    let mut connection = store.database.writers.acquire().await?;
+    let mut connection = store.database.writers().acquire().await?;
     let mut rows: Vec<(Uuid, i32, Stored)> = sqlx::query(
         "SELECT id, message_id, heptad_micros(stored_at) AS stored, serial, heptad_micros(accepted_at) AS accepted,
              source, charset, size, only_destination, only_part, bin, rules_version

@@ -21,6 +21,8 @@ use sqlx::AssertSqlSafe;
 use tonic::{Request, Response, Status};
 use uuid::Uuid;
 
+pub(crate) use self::deliveries::discard;
+pub(crate) use self::resend::resend;
 use crate::calls::FAILED;
 use crate::error::Fault;
 use crate::{Error, Store};
@@ -34,7 +36,7 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 pub(crate) struct Api(pub Arc<Store>);
 
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
+pub(crate) enum Refusal {
     #[error("{0}")]
     Invalid(String),
     #[error("{0}")]
@@ -49,9 +51,9 @@ impl From<sqlx::Error> for Refusal {
     }
 }
 
-type Answer<T> = Result<Response<T>, Status>;
+pub(crate) type Answer<T> = Result<Response<T>, Status>;
 
-fn answer<T>(result: Result<T, Refusal>) -> Answer<T> {
+pub(crate) fn answer<T>(result: Result<T, Refusal>) -> Answer<T> {
     result.map(Response::new).map_err(|refusal| match refusal {
         Refusal::Invalid(reason) => Status::invalid_argument(reason),
         Refusal::NotFound(reason) => Status::not_found(reason),
@@ -125,5 +127,5 @@ async fn call_again(store: &Store, request: CallAgainRequest) -> Result<CallAgai
         schema.data_table()
     );
     let query = sqlx::query(AssertSqlSafe(statement)).bind(schema.prefix.as_str()).bind(ids);
-    Ok(CallAgainResponse { calls: query.execute(&store.database.readers).await?.rows_affected() })
+    Ok(CallAgainResponse { calls: query.execute(&store.database.readers()).await?.rows_affected() })
 }

@@ -1,9 +1,11 @@
 //! What has gone wrong with messages, by cause and by source.
 
+use std::collections::BTreeMap;
+
 use heptad_proto::v1::problem_service_server::ProblemService;
 use heptad_proto::v1::{
-    ListProblemsRequest, ListProblemsResponse, Only, ProblemGroup, ProblemMessage, SourceTally,
-    TallySourcesRequest, TallySourcesResponse, Target,
+    DestinationTally, ListProblemsRequest, ListProblemsResponse, Only, ProblemGroup, ProblemMessage,
+    SourceTally, TallySourcesRequest, TallySourcesResponse, Target,
 };
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Row};
@@ -71,7 +73,7 @@ async fn list(store: &Store, request: ListProblemsRequest) -> Result<ListProblem
     let limit = if request.limit == 0 { DEFAULT_LIMIT } else { request.limit.min(MAX_ITEMS as u32) };
     let query =
         sqlx::query(AssertSqlSafe(query)).bind(without_nul(request.key.trim())).bind(i64::from(limit));
-    let rows = query.fetch_all(&store.database.readers).await?;
+    let rows = query.fetch_all(&store.database.readers()).await?;
     let total = rows.first().map(|row| count(row, "total")).transpose()?.unwrap_or_default();
     Ok(ListProblemsResponse { groups: rows.iter().map(group).collect::<Result<_, _>>()?, total })
 }
@@ -140,9 +142,28 @@ async fn tally(store: &Store, request: TallySourcesRequest) -> Result<TallySourc
     };
     let now = heptad_proto::time::now();
     let query = query.bind(request.since_at).bind(now - RATE_OVER.as_micros() as i64).bind(now);
-    let sources = query.try_map(source).fetch_all(&store.database.readers).await?;
-    let doubts = records::count_doubts(&store.database.readers).await?;
-    Ok(TallySourcesResponse { sources, doubts, failed_calls: calls::count_failed(store).await? })
+    let sources = query.try_map(source).fetch_all(&store.database.readers()).await?;
+    let doubts = records::count_doubts(&store.database.readers()).await?;
+    let (failed_calls, destinations) = (calls::count_failed(store).await?, tally_destinations(store).await?);
+    Ok(TallySourcesResponse { sources, doubts, failed_calls, destinations })
+}
+
+async fn tally_destinations(store: &Store) -> Result<BTreeMap<String, DestinationTally>, sqlx::Error> {
+    let query = sqlx::query(
+        "SELECT name, coalesce(heptad_micros(delivered_at), 0) AS last, coalesce(heptad_micros(oldest), 0) AS oldest,
+                coalesce(queued, 0) AS queued, coalesce(parked, 0) AS parked
+         FROM heptad_destinations FULL JOIN (
+             SELECT destination AS name, count(*) FILTER (WHERE state = 'queued') AS queued,
+                    count(*) FILTER (WHERE state = 'parked') AS parked,
+                    min(changed_at) FILTER (WHERE state = 'queued') AS oldest
+             FROM heptad_deliveries WHERE state <= 'parked' GROUP BY destination) open USING (name)",
+    );
+    let tally = |row: PgRow| {
+        let (last_delivered_at, oldest_at) = (row.try_get("last")?, row.try_get("oldest")?);
+        let (queued, parked) = (count(&row, "queued")?, count(&row, "parked")?);
+        Ok((row.try_get("name")?, DestinationTally { last_delivered_at, queued, oldest_at, parked }))
+    };
+    Ok(query.try_map(tally).fetch_all(&store.database.readers()).await?.into_iter().collect())
 }
 
 fn count(row: &PgRow, column: &str) -> Result<u64, sqlx::Error> {

@@ -9,6 +9,7 @@ use super::{MAX_ITEMS, Refusal, page};
 use crate::copy::without_nul;
 use crate::{Store, bodies, terms};
 
+const COPY_STATES: [&str; 5] = ["queued", "parked", "discarded", "resent", "delivered"];
 const STATES: [&str; 10] = [
     "stored",
     "queued",
@@ -35,7 +36,7 @@ pub(super) async fn search(store: &Store, request: SearchRequest) -> Result<Sear
     // No index knows paths or authorities, so a page of those is what one slice of the messages yields.
     let examined = if paths.is_empty() { limit } else { MAX_ITEMS };
 
-    let mut connection = store.database.readers.acquire().await?;
+    let mut connection = store.database.readers().acquire().await?;
     let mut query = build(&filter, page::key(&request.page)?, request.oldest_first, examined + 1);
     let mut found: Vec<Found> = query.build_query_as().persistent(false).fetch_all(&mut *connection).await?;
     let fetched = found.len();
@@ -76,7 +77,14 @@ fn build(filter: &Filter, after: Option<(i64, Uuid)>, oldest_first: bool, limit:
     add_plain_tests(&mut query, filter);
     // Without the fence, the planner may walk a million rows by time in the hope of an early match.
     query.push(if is_narrow { " OFFSET 0" } else { "" }).push(") found JOIN heptad_journal ON id = found_id");
-    if !filter.state.is_empty() {
+    if let Some(destination) = given(&filter.destination).filter(|_| COPY_STATES.contains(&&*filter.state)) {
+        // The state is then that of this destination's copy, whatever became of the others.
+        query.push(
+            " WHERE EXISTS (SELECT FROM heptad_deliveries copy WHERE receipt_id = id AND copy.state::text = ",
+        );
+        query.push_bind(&filter.state).push(" AND lower(destination COLLATE \"default\") = lower(");
+        query.push_bind(destination).push("))");
+    } else if !filter.state.is_empty() {
         query.push(" WHERE state = ").push_bind(&filter.state);
     }
     query.push(format!(" ORDER BY found_at {order}, found_id {order} LIMIT {limit}"));

@@ -12,7 +12,7 @@ const MAX_JOURNEYS: usize = 100;
 
 pub(super) async fn show(store: &Store, request: ShowRequest) -> Result<ShowResponse, Refusal> {
     let id = parse_id(&request.id)?;
-    let mut connection = store.database.readers.acquire().await?;
+    let mut connection = store.database.readers().acquire().await?;
     // A receipt that is asked for by its own id is given however old it is.
     let query = format!(
         "SELECT * FROM (

@@ -50,20 +50,21 @@ impl LaneWork {
             let attempt = async {
                 let intent = park_because.map_or(Intent::Load(depth), |reason| Intent::Park { reason });
                 if matches!(intent, Intent::Load(Depth::Cells)) {
-                    schema.grow(&database.writers, &batch.needs).await?;
+                    schema.grow(&database.writers(), &batch.needs).await?;
                 }
                 let now = self.clock.reserve(messages.len());
-                Open::begin(&self.store, self.id, batch, messages, intent, now)
+                Open::begin(&self.store, &self.id, batch, messages, intent, now)
                     .await?
                     .commit(&self.store)
                     .await
             };
-            let error = match attempt.await {
+            let error = match database.in_time(attempt).await {
                 Ok(stored) => return Ok(Ok(stored)),
                 Err(error) if self.tenure.is_over() => return Err(error),
                 Err(error) => error,
             };
             match error.fault() {
+                _ if schema.forget_if_changed(&database.writers(), &error).await => {}
                 Fault::Race => {}
                 Fault::Locked if database.evict_frozen().await? => {}
                 Fault::Locked if depth > Depth::Receipt => {

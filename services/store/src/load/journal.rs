@@ -11,11 +11,15 @@ use uuid::Uuid;
 use super::incoming::{DuplicateKey, Incoming};
 use super::{Judgement, Verdict};
 use crate::copy::{Micros, Rows};
+use crate::reconciler::note_losses;
 use crate::tables::Schema;
 
 /// A lane's row in `heptad_lanes`.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct LaneId(i32);
+#[derive(Debug)]
+pub(super) struct LaneId {
+    id: i32,
+    pub key: String,
+}
 
 /// What is on record for a receipt.
 #[derive(Debug, Clone, Copy)]
@@ -44,7 +48,7 @@ impl LaneId {
         loop {
             let known = sqlx::query_scalar("SELECT id FROM heptad_lanes WHERE key = $1").bind(key);
             if let Some(id) = known.fetch_optional(pool).await? {
-                return Ok(Self(id));
+                return Ok(Self { id, key: key.to_owned() });
             }
             sqlx::query("INSERT INTO heptad_lanes (key) VALUES ($1) ON CONFLICT DO NOTHING")
                 .bind(key)
@@ -54,28 +58,44 @@ impl LaneId {
     }
 
     /// Takes the next `count` places, and returns the first. The lane stays locked until the commit.
-    async fn advance(self, connection: &mut PgConnection, count: usize) -> Result<Place, sqlx::Error> {
-        let (stored_at, serial): (i64, i64) = sqlx::query_as(
-            "UPDATE heptad_lanes SET serial = serial + $2,
-                 stored_at = greatest(stored_at, clock_timestamp()) + $2 * interval '1 microsecond'
-             WHERE id = $1 RETURNING heptad_micros(stored_at) - $2 + 1, serial - $2 + 1",
-        )
-        .bind(self.0)
-        .bind(count as i64)
-        .fetch_one(connection)
-        .await?;
+    ///
+    /// `mark` is a place that is known to have been committed.
+    async fn advance(
+        &self,
+        connection: &mut PgConnection,
+        count: usize,
+        mark: Place,
+    ) -> Result<Place, sqlx::Error> {
+        let advance = || {
+            let update = "
+                UPDATE heptad_lanes SET serial = serial + $2,
+                    stored_at = greatest(stored_at, clock_timestamp()) + $2 * interval '1 microsecond'
+                WHERE key = $4 AND id = $1 AND serial >= $3 RETURNING heptad_micros(stored_at) - $2 + 1, serial - $2 + 1";
+            sqlx::query_as(update)
+                .bind(self.id)
+                .bind(count as i64)
+                .bind(mark.serial.cast_signed())
+                .bind(&self.key)
+        };
+        let (stored_at, serial): (i64, i64) = match advance().fetch_optional(&mut *connection).await? {
+            Some(first) => first,
+            None => {
+                note_losses(connection, &[(self.key.clone(), mark)]).await?;
+                advance().fetch_one(connection).await?
+            }
+        };
         Ok(Place { stored_at, serial: serial.cast_unsigned() })
     }
 
     pub async fn holds(
-        self,
+        &self,
         connection: &mut PgConnection,
         messages: &[&Incoming],
     ) -> Result<Holds, sqlx::Error> {
         let (any, whole_lane) = sqlx::query_as(
             "SELECT EXISTS (SELECT FROM heptad_held), EXISTS (SELECT FROM heptad_held WHERE lane = $1)",
         )
-        .bind(self.0)
+        .bind(self.id)
         .fetch_one(&mut *connection)
         .await?;
         let mut holds = Holds { whole_lane, ..Holds::default() };
@@ -136,7 +156,8 @@ pub(super) fn follows(incoming: &Incoming) -> Option<Uuid> {
 /// Gives the entries the lane's next places, and writes them. Held ones may hold up the `whole_lane`.
 pub(super) async fn record(
     connection: &mut PgConnection,
-    lane: LaneId,
+    lane: &LaneId,
+    mark: Place,
     schema: &Schema,
     entries: &[Entry<'_>],
     whole_lane: bool,
@@ -144,7 +165,7 @@ pub(super) async fn record(
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let first = lane.advance(connection, entries.len()).await?;
+    let first = lane.advance(connection, entries.len(), mark).await?;
     let mut receipts = Rows::new(
         "heptad_receipts",
         "id, lane, serial, stored_at, accepted_at, source, origin, schema, size, charset, verdict, routed, reason, \
@@ -162,7 +183,7 @@ pub(super) async fn record(
         };
         let only = receipt.limited_to();
 
-        receipts.row().add(*id).add(lane.0).add(place.serial.cast_signed()).add(Micros(place.stored_at));
+        receipts.row().add(*id).add(lane.id).add(place.serial.cast_signed()).add(Micros(place.stored_at));
         receipts
             .add(Micros(receipt.accepted_at))
             .add(&*receipt.source)
@@ -185,7 +206,7 @@ pub(super) async fn record(
         if verdict == Verdict::Held {
             let key = incoming.loadable().and_then(|content| content.key.as_ref());
             held.row().add(*id).add(schema.prefix.as_str()).add(key.map(|key| &key[..]));
-            held.add(whole_lane.then_some(lane.0)).add(&receipt.encode_to_vec()[..]);
+            held.add(whole_lane.then_some(lane.id)).add(&receipt.encode_to_vec()[..]);
         }
         recorded.push((*id, Recorded { place, message_id: kept_in.map(|(id, _)| id), routed }));
     }

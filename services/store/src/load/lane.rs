@@ -74,9 +74,11 @@ impl Clock {
 }
 
 pub(crate) async fn run_lane(store: Arc<Store>, lane: Lane, tenure: Tenure) -> Result<(), Error> {
-    let Some(id) = tenure.unless_ended(LaneId::of(&store.database.writers, &lane.key())).await else {
-        return Ok(());
+    let find = async {
+        store.marks.load(&store.bus).await?;
+        Ok(LaneId::of(&store.database.writers(), &lane.key()).await?)
     };
+    let Some(id) = tenure.unless_ended(store.database.in_time(find)).await else { return Ok(()) };
     let mut owner = Owner {
         reader: store.bus.read(&Subject::received(&lane)).await?,
         seat: store.admission.gate.seat(),
@@ -255,13 +257,14 @@ impl LaneWork {
             return None;
         }
         let intent = Intent::Load(Depth::Cells);
-        let open = Open::begin(&self.store, self.id, batch, &batch.messages, intent, now).await.ok()?;
+        let open = Open::begin(&self.store, &self.id, batch, &batch.messages, intent, now);
+        let open = self.store.database.in_time(open).await.ok()?;
         failpoint("store.written");
         if let Some(committed) = committed_before {
             committed.await.ok()?;
         }
         let holds_any = open.holds_any();
-        let stored = open.commit(&self.store).await.ok()?;
+        let stored = self.store.database.in_time(open.commit(&self.store)).await.ok()?;
         if !holds_any {
             let _ = tell_committed.send(());
         }

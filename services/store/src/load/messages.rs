@@ -64,6 +64,7 @@ pub(crate) async fn write_messages(
         delete_cells(connection, schema, &replaced).await?;
         write_cells(connection, schema, catalog, needs, &cells).await?;
     } else {
+        schema.catalog().ok_or(Error::StaleCatalog)?.confirm(connection, &schema.own_tables()).await?;
         sqlx::query("INSERT INTO heptad_unfilled SELECT unnest($1::uuid[]), $2 ON CONFLICT DO NOTHING")
             .bind(column(&cells, |(id, _)| *id))
             .bind(schema.prefix.as_str())

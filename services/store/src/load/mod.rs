@@ -14,6 +14,7 @@ mod messages;
 mod plan;
 mod segments;
 mod transaction;
+mod typed;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::cells::Cells;

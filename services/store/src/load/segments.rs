@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::Cells;
 use super::cells::Cell;
+use super::typed::TypedRows;
 use crate::Error;
 use crate::copy::{Rows, Shared};
 use crate::tables::{Catalog, Column, Needs, Placement, Schema};
@@ -33,17 +34,29 @@ pub(crate) async fn write_cells(
         }
     }
     manifest.send(connection).await?;
+    let mut written = schema.own_tables().to_vec();
     for table in tables.into_values().flatten() {
-        table.rows.send(connection).await?;
+        written.push(table.name);
+        match table.rows {
+            Writer::Copy(rows) => rows.send(connection).await?,
+            Writer::Typed(rows) => rows.send(connection, schema).await?,
+        }
     }
-    Ok(())
+    // A binary COPY puts text into any type without a word. The tables are locked by now, so this is final.
+    catalog.confirm(connection, &written).await
 }
 
 /// One table's rows. It names only the columns in use, which makes a COPY much cheaper.
 struct Table {
+    name: String,
     is_first: bool,
     columns: Vec<Column>,
-    rows: Rows,
+    rows: Writer,
+}
+
+enum Writer {
+    Copy(Rows),
+    Typed(TypedRows),
 }
 
 impl Table {
@@ -59,15 +72,19 @@ impl Table {
         }
         let table = |(table, mut columns): (u8, Vec<Column>)| {
             columns.sort_unstable();
-            let mut names = "MessageID, IDX".to_owned();
-            for column in &columns {
-                let _ = write!(names, ", {}", column.name(segment));
-            }
-            Self {
-                is_first: table == 0,
-                columns,
-                rows: Rows::new(&schema.segment_table(segment, table), &names),
-            }
+            let name = schema.segment_table(segment, table);
+            let rows = if columns.iter().any(|&column| catalog.type_of(segment, column).is_some()) {
+                let typed =
+                    |&column: &Column| (column.name(segment), catalog.type_of(segment, column).cloned());
+                Writer::Typed(TypedRows::new(name.clone(), columns.iter().map(typed)))
+            } else {
+                let mut names = "MessageID, IDX".to_owned();
+                for column in &columns {
+                    let _ = write!(names, ", {}", column.name(segment));
+                }
+                Writer::Copy(Rows::new(&name, &names))
+            };
+            Self { name, is_first: table == 0, columns, rows }
         };
         by_table.into_iter().map(table).collect()
     }
@@ -77,13 +94,16 @@ impl Table {
         if !self.is_first && !cells.iter().any(|cell| self.columns.binary_search(&cell.column).is_ok()) {
             return;
         }
-        self.rows.row().add(id).add(index);
         let mut cells = cells.iter().peekable();
-        for &column in &self.columns {
+        let values = self.columns.iter().map(|&column| {
             while cells.next_if(|cell| cell.column < column).is_some() {}
-            let value: Option<Shared> =
-                cells.next_if(|cell| cell.column == column).map(|cell| message.value(cell));
-            self.rows.add(value);
+            cells.next_if(|cell| cell.column == column).map(|cell| message.value(cell))
+        });
+        match &mut self.rows {
+            Writer::Copy(rows) => _ = values.fold(rows.row().add(id).add(index), Rows::add),
+            Writer::Typed(rows) => {
+                rows.add(id, index, values.map(|value| value.map(|Shared(bytes, range)| &bytes[range])))
+            }
         }
     }
 }

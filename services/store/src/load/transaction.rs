@@ -23,7 +23,7 @@ pub(super) enum Intent<'a> {
 /// Dropping it rolls back.
 pub(super) struct Open<'a> {
     transaction: Transaction<'static, Postgres>,
-    lane: LaneId,
+    lane: &'a LaneId,
     batch: &'a Batch,
     messages: &'a [Incoming],
     recorded: HashMap<Uuid, Recorded>,
@@ -36,13 +36,13 @@ impl<'a> Open<'a> {
     /// Writes `messages`, which are part of `batch`, to the schema's tables. Known receipts are left out.
     pub async fn begin(
         store: &Store,
-        lane: LaneId,
+        lane: &'a LaneId,
         batch: &'a Batch,
         messages: &'a [Incoming],
         intent: Intent<'a>,
         now: i64,
     ) -> Result<Self, Error> {
-        let mut transaction = store.database.writers.begin().await?;
+        let mut transaction = store.database.writers().begin().await?;
         let ids: Vec<Uuid> = messages.iter().map(|message| message.id).collect();
         let recorded = journal::recorded(&mut transaction, &ids).await?;
         let mut seen: HashSet<Uuid> = recorded.keys().copied().collect();
@@ -105,10 +105,13 @@ impl<'a> Open<'a> {
     /// Commits, and returns what is to be routed. A known receipt comes with the place it got then.
     pub async fn commit(mut self, store: &Store) -> Result<Vec<Stored>, Error> {
         let schema = &self.batch.schema;
+        let mark = store.marks.of(&self.lane.key);
         let new =
-            journal::record(&mut self.transaction, self.lane, schema, &self.entries, self.holds_lane).await?;
+            journal::record(&mut self.transaction, self.lane, mark, schema, &self.entries, self.holds_lane)
+                .await?;
         self.written.announce(&mut self.transaction, schema, store.has_after_load(schema)).await?;
         self.transaction.commit().await?;
+        new.last().inspect(|(_, last)| store.marks.raise(&self.lane.key, last.place));
         store.process.report().add_handled(new.len());
         let verdicts = self
             .entries

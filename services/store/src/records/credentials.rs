@@ -27,7 +27,7 @@ pub(super) async fn register(
     let name = &request.name;
     check_name(name).map_err(Refusal::Invalid)?;
     let secret = unguessable();
-    let mut transaction = store.database.records.begin().await?;
+    let mut transaction = store.database.records().begin().await?;
     let registered = sqlx::query(
         "INSERT INTO heptad_agents AS agent (name, secret_hash) VALUES ($1, $2)
          ON CONFLICT (name) DO UPDATE SET secret_hash = $2, revoked_at = NULL WHERE agent.revoked_at IS NULL OR NOT $3",
@@ -44,7 +44,7 @@ pub(super) async fn register(
 }
 
 pub(super) async fn revoke(store: &Store, name: &str) -> Result<(), Refusal> {
-    let mut transaction = store.database.records.begin().await?;
+    let mut transaction = store.database.records().begin().await?;
     require_known(store, &mut transaction, name).await?;
     let revoke = "INSERT INTO heptad_agents (name, revoked_at) VALUES ($1, now())
                   ON CONFLICT (name) DO UPDATE SET secret_hash = NULL, revoked_at = now()";
@@ -59,7 +59,7 @@ pub(super) async fn list(store: &Store) -> Result<ListAgentsResponse, Refusal> {
              (SELECT count(*) FROM heptad_subscriptions WHERE agent = name AND active)
          FROM heptad_agents ORDER BY name",
     )
-    .fetch_all(&store.database.readers)
+    .fetch_all(&store.database.readers())
     .await?;
     let summary = |(name, revoked_at, records): (String, i64, i64)| AgentSummary {
         name,
@@ -100,7 +100,7 @@ pub(super) async fn issue_ticket(
     .bind(hash(request.secret.trim()))
     .bind(hash(&ticket))
     .bind(TICKET_LIFE_SECONDS)
-    .fetch_optional(&store.database.records)
+    .fetch_optional(&store.database.records())
     .await?;
     let expires_at =
         expires_at.ok_or(Refusal::Unauthenticated("the agent's secret is wrong, replaced or revoked"))?;
@@ -110,7 +110,7 @@ pub(super) async fn issue_ticket(
 pub(super) async fn holder(store: &Store, ticket: Option<&[u8]>) -> Result<Agent, Refusal> {
     let ticket = ticket.ok_or(Refusal::Unauthenticated("a ticket is needed; GetTicket gives one"))?;
     let name = sqlx::query_scalar("SELECT agent FROM heptad_tickets WHERE hash = $1 AND expires_at > now()");
-    let name = name.bind(hash(ticket)).fetch_optional(&store.database.records).await?;
+    let name = name.bind(hash(ticket)).fetch_optional(&store.database.records()).await?;
     name.map(Agent).ok_or(Refusal::Unauthenticated("the ticket has expired or was revoked"))
 }
 

@@ -101,8 +101,8 @@ async fn open(connection: &mut PgConnection, id: Option<Uuid>, limit: i64) -> Re
 }
 
 pub(super) async fn list(store: &Store, request: ListDoubtsRequest) -> Result<ListDoubtsResponse, Refusal> {
-    let total = count_doubts(&store.database.readers).await?;
-    let mut connection = store.database.readers.acquire().await?;
+    let total = count_doubts(&store.database.readers()).await?;
+    let mut connection = store.database.readers().acquire().await?;
     let rows = open(&mut connection, None, Page::new("", request.limit)?.limit).await?;
     let ids = Vec::from_iter(rows.iter().flat_map(|row| &row.records).copied());
     let records = people::records(&mut connection, &ids).await?;

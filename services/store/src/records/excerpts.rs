@@ -21,7 +21,7 @@ pub(super) async fn read(
     agent: &Agent,
     request: ReadExcerptsRequest,
 ) -> Result<ReadExcerptsResponse, Refusal> {
-    let mut connection = store.database.records.acquire().await?;
+    let mut connection = store.database.records().acquire().await?;
     let id = admitted(&mut connection, agent, &request.record_id, &request.handler).await?;
     let after =
         request.page.split_once(' ').map_or(Ok((Uuid::nil(), Uuid::nil())), |(record, receipt)| {
@@ -66,7 +66,7 @@ pub(super) async fn save(
     agent: &Agent,
     request: SaveExcerptsRequest,
 ) -> Result<SaveExcerptsResponse, Refusal> {
-    let mut connection = store.database.records.acquire().await?;
+    let mut connection = store.database.records().acquire().await?;
     let id = admitted(&mut connection, agent, &request.record_id, &request.handler).await?;
     let kept = Vec::from_iter(
         request.excerpts.iter().filter_map(|kept| Some((kept.message.as_ref()?, &kept.topics))),

@@ -17,7 +17,7 @@ pub(super) async fn read(
     request: ReadMessagesRequest,
 ) -> Result<ReadMessagesResponse, Refusal> {
     let (id, schema) = (parse_record_id(&request.record_id)?, parse_schema(&request.schema)?);
-    let mut connection = store.database.records.acquire().await?;
+    let mut connection = store.database.records().acquire().await?;
     let values: Vec<String> = sqlx::query_scalar(
         "SELECT value FROM heptad_identifiers JOIN heptad_subscriptions USING (record_id)
          WHERE record_id = $1 AND agent = $2 AND active",

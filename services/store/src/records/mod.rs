@@ -69,7 +69,7 @@ enum Turn {
 
 impl Turn {
     async fn take(self, store: &Store) -> Result<Transaction<'static, Postgres>, sqlx::Error> {
-        let mut transaction = store.database.records.begin().await?;
+        let mut transaction = store.database.records().begin().await?;
         sqlx::query("SET LOCAL lock_timeout = '30s'").execute(&mut *transaction).await?;
         sqlx::query("SELECT pg_advisory_xact_lock('heptad_records'::regclass::oid::int, $1)")
             .bind(self as i32)

@@ -135,7 +135,7 @@ pub(super) async fn list(
         return Err(Refusal::Invalid(format!("one call takes {MAX_SCHEMAS} schemas at most")));
     }
     let page = Page::new(&request.page, request.limit)?;
-    let mut connection = store.database.records.acquire().await?;
+    let mut connection = store.database.records().acquire().await?;
     let rows: Vec<Row> = sqlx::query_as(
         "SELECT * FROM heptad_subscriptions WHERE agent = $1 AND active AND record_id > $2 ORDER BY record_id LIMIT $3",
     )
@@ -180,7 +180,7 @@ pub(super) async fn read(
     request: ReadSubscriptionRequest,
 ) -> Result<ReadSubscriptionResponse, Refusal> {
     let id = parse_record_id(&request.record_id)?;
-    let mut connection = store.database.records.acquire().await?;
+    let mut connection = store.database.records().acquire().await?;
     // The revision is read first, so relationships that are newer than it fail the write that follows.
     let row: Option<Row> =
         sqlx::query_as("SELECT * FROM heptad_subscriptions WHERE record_id = $1 AND agent = $2 AND active")

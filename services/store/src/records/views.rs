@@ -61,7 +61,7 @@ pub(super) async fn list(store: &Store, request: ListRecordsRequest) -> Result<L
         "id IN (SELECT record_id FROM heptad_identifiers WHERE value = $1
                 UNION SELECT id FROM heptad_records WHERE starts_with(lower(family_name), lower($1)))"
     };
-    let mut connection = store.database.readers.acquire().await?;
+    let mut connection = store.database.readers().acquire().await?;
     let rows: Vec<(Uuid, i64, Vec<String>)> = sqlx::query_as(AssertSqlSafe(format!(
         "SELECT id,
              (SELECT count(*) FROM heptad_records member JOIN heptad_documents ON record_id = member.id
@@ -89,7 +89,7 @@ pub(super) async fn list(store: &Store, request: ListRecordsRequest) -> Result<L
 }
 
 pub(super) async fn get(store: &Store, request: GetRecordRequest) -> Result<GetRecordResponse, Refusal> {
-    let mut connection = store.database.readers.acquire().await?;
+    let mut connection = store.database.readers().acquire().await?;
     let id = operators::resolve(&mut connection, &request.record).await?;
     let (survivor, members): (Uuid, Vec<Uuid>) = sqlx::query_as(
         "SELECT family, ARRAY(SELECT id FROM heptad_records WHERE family = record.family ORDER BY id)

@@ -52,7 +52,7 @@ pub(super) async fn write(
         .map(|(name, position)| (name, Kept { position: position.clone(), ran_at }))
         .collect();
 
-    let mut transaction = store.database.records.begin().await?;
+    let mut transaction = store.database.records().begin().await?;
     // Records that are merged share their relationships, so a write to one is news to the writers of all.
     let advance = format!(
         "UPDATE heptad_subscriptions SET revision = revision + 1,

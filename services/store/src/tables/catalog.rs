@@ -7,6 +7,7 @@ use heptad_hl7::SegmentName;
 use sqlx::PgConnection;
 
 use super::{Column, Schema, standard};
+use crate::Error;
 
 /// With the two keys, 300. A row of about 345 short values would overflow a page.
 pub(super) const TABLE_WIDTH: usize = 298;
@@ -34,12 +35,48 @@ pub(crate) struct Catalog {
     /// Shared, so that a copy of the catalog is cheap.
     segments: HashMap<SegmentName, Arc<SegmentTables>>,
     tables: usize,
+    /// What `heptad_stamp` gave for each table, by its name in lower case.
+    stamps: Arc<HashMap<String, String>>,
+}
+
+/// A type other than text, which a user has given a field's column.
+#[derive(Debug, Clone)]
+pub(crate) struct ColumnType {
+    /// As SQL, such as `numeric(4,1)`.
+    pub name: String,
+    /// Behind a domain, and without a length.
+    pub base: String,
 }
 
 #[derive(Debug, Clone, Default)]
 struct SegmentTables {
     widths: Vec<usize>,
     columns: HashMap<Column, u8>,
+    types: HashMap<Column, ColumnType>,
+}
+
+/// A table's name and stamp, and its columns. Each has its name and, unless it is text, its type and base type.
+type Described = (String, String, Vec<(String, Option<String>, Option<String>)>);
+
+/// The loader writes these in binary, each as `schema.sql` has it.
+fn require_own_types((table, _, columns): &Described) -> Result<(), Error> {
+    let definitions = include_str!("schema.sql").to_ascii_lowercase();
+    for (name, _, base) in columns {
+        let defined = definitions.lines().find_map(|line| line.strip_prefix(&format!("    {name} ")));
+        let Some(defined) = defined.and_then(|rest| rest.split([' ', ',']).find(|word| !word.is_empty()))
+        else {
+            continue;
+        };
+        let found = match base.as_deref() {
+            None | Some("text" | "character varying") => "text",
+            Some("timestamp with time zone") => "timestamptz",
+            Some(other) => other,
+        };
+        if found != defined {
+            return Err(Error::Retyped(format!("{name} of {table} has the type {found}, not {defined}")));
+        }
+    }
+    Ok(())
 }
 
 impl Catalog {
@@ -49,34 +86,74 @@ impl Catalog {
         connection: &mut PgConnection,
         schema: &Schema,
         segment: Option<SegmentName>,
-    ) -> Result<(), sqlx::Error> {
-        let names = segment.as_ref().map_or("[a-z][a-z0-9]{2}", SegmentName::as_str);
-        let tables: Vec<(String, Vec<String>)> = sqlx::query_as(
-            "SELECT right(relname, 5), array(
-                 SELECT attname::text FROM pg_attribute WHERE attrelid = pg_class.oid AND attnum > 0)
+    ) -> Result<(), Error> {
+        let tails = segment.map_or_else(
+            || "(segment_[a-z][a-z0-9]{2}_[a-z]|hl7data|hl7history|messagemanifest)".to_owned(),
+            |segment| format!("segment_{segment}_[a-z]"),
+        );
+        let pattern = format!("^{}_{tails}$", schema.prefix).to_ascii_lowercase();
+        let tables: Vec<Described> = sqlx::query_as(
+            "SELECT relname::text, heptad_stamp(pg_class), array(
+                 SELECT (attname::text, CASE WHEN is_other THEN format_type(atttypid, atttypmod) END, CASE WHEN is_other THEN
+                     (SELECT format_type(coalesce(nullif(typbasetype, 0), oid), NULL) FROM pg_type WHERE oid = atttypid) END)
+                 FROM pg_attribute, LATERAL (SELECT atttypid NOT IN (0, 'text'::regtype) AS is_other) kind
+                 WHERE attrelid = pg_class.oid AND attnum > 0)
              FROM pg_class
              WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
                AND relkind IN ('r', 'p') AND relname ~ $1
              ORDER BY relname",
         )
-        .bind(format!("^{}_segment_{names}_[a-z]$", schema.prefix).to_ascii_lowercase())
+        .bind(&pattern)
         // Planned for this very pattern, it finds the names by their index.
         .persistent(false)
-        .fetch_all(connection)
+        .fetch_all(&mut *connection)
         .await?;
+        sqlx::query("SELECT heptad_note_tables($1)").bind(&pattern).execute(connection).await?;
 
         self.segments.retain(|name, _| segment.is_some_and(|segment| segment != *name));
-        for (tail, columns) in tables {
+        for described in &tables {
+            let (table, stamp, columns) = described;
+            Arc::make_mut(&mut self.stamps).insert(table.clone(), stamp.clone());
+            let Some(tail) = table[schema.prefix.as_str().len()..].strip_prefix("_segment_") else {
+                require_own_types(described)?;
+                continue;
+            };
             let Ok(name) = tail[..3].parse() else { continue };
             let table = tail.as_bytes()[4] - b'a';
             let found = Arc::make_mut(self.segments.entry(name).or_default());
             // A table that a user dropped from the middle leaves a letter that is not used again.
             found.widths.resize(table.into(), TABLE_WIDTH);
             found.widths.push(columns.len().saturating_sub(2));
-            found.columns.extend(columns.iter().filter_map(|name| Some((Column::from_name(name)?, table))));
+            for (name, kind, base) in columns {
+                let Some(column) = Column::from_name(name) else { continue };
+                found.columns.insert(column, table);
+                found.types.extend(
+                    kind.clone().zip(base.clone()).map(|(name, base)| (column, ColumnType { name, base })),
+                );
+            }
         }
         self.tables = self.segments.values().map(|segment| segment.widths.len()).sum();
         Ok(())
+    }
+
+    /// Fails with [`Error::StaleCatalog`] if a column of these tables was added or changed since they were read.
+    pub async fn confirm(&self, connection: &mut PgConnection, tables: &[String]) -> Result<(), Error> {
+        let stamps = Vec::from_iter(tables.iter().map(|table| self.stamps.get(&table.to_ascii_lowercase())));
+        let query = sqlx::query_scalar(
+            "SELECT bool_and(stamp IS NOT DISTINCT FROM (SELECT heptad_stamp(pg_class) FROM pg_class WHERE oid = to_regclass(name)))
+             FROM unnest($1::text[], $2::text[]) known (name, stamp)",
+        );
+        let is_current: Option<bool> = query.bind(tables).bind(stamps).fetch_one(connection).await?;
+        if is_current == Some(false) { Err(Error::StaleCatalog) } else { Ok(()) }
+    }
+
+    pub(super) fn table_names(&self) -> Vec<String> {
+        self.stamps.keys().cloned().collect()
+    }
+
+    /// `None` for text.
+    pub fn type_of(&self, segment: SegmentName, column: Column) -> Option<&ColumnType> {
+        self.segments.get(&segment)?.types.get(&column)
     }
 
     pub fn table_count(&self, segment: SegmentName) -> u8 {

@@ -30,6 +30,7 @@ impl Schema {
                 let mut grown = Catalog::clone(&catalog);
                 grown.refresh(&mut transaction, self, Some(segment)).await?;
                 self.grow_segment(&mut transaction, &mut grown, segment, columns).await?;
+                grown.refresh(&mut transaction, self, Some(segment)).await?;
                 transaction.commit().await?;
                 catalog = self.remember(grown);
             }
@@ -45,7 +46,7 @@ impl Schema {
 
         let is_whole: bool =
             sqlx::query_scalar("SELECT count(to_regclass(name)) = 3 FROM unnest($1::text[]) name")
-                .bind([self.data_table(), self.history_table(), self.manifest_table()])
+                .bind(self.own_tables())
                 .fetch_one(&mut *transaction)
                 .await?;
         if !is_whole {
@@ -58,6 +59,7 @@ impl Schema {
             for segment in standard::common_segments() {
                 self.grow_segment(&mut transaction, &mut catalog, segment, &HashSet::default()).await?;
             }
+            catalog.refresh(&mut transaction, self, None).await?;
             tracing::info!("made the tables of schema {}", self.prefix);
         }
         transaction.commit().await?;

@@ -12,9 +12,11 @@ use std::sync::Arc;
 use heptad_config::schemas::Prefix;
 use heptad_hl7::SegmentName;
 use parking_lot::Mutex;
+use sqlx::PgPool;
 
-pub(crate) use self::catalog::{Catalog, Needs, Placement};
+pub(crate) use self::catalog::{Catalog, ColumnType, Needs, Placement};
 pub(crate) use self::column::Column;
+use crate::Error;
 use crate::load::DepthLimit;
 
 /// The schemas that this process has met.
@@ -56,6 +58,25 @@ impl Schema {
     /// For when a table or column turns out to be missing.
     pub fn forget_catalog(&self) {
         *self.catalog.lock() = None;
+    }
+
+    /// Reads the catalog anew if `error` may come from a table that has changed since, and says whether one has.
+    pub async fn forget_if_changed(&self, pool: &PgPool, error: &Error) -> bool {
+        let check = async {
+            let catalog = self.catalog().ok_or(Error::StaleCatalog)?;
+            catalog.confirm(&mut *pool.acquire().await?, &catalog.table_names()).await
+        };
+        let may_have = matches!(error, Error::StaleCatalog | Error::Postgres(sqlx::Error::Database(_)));
+        if !may_have || !matches!(check.await, Err(Error::StaleCatalog)) {
+            return false;
+        }
+        self.forget_catalog();
+        self.grow(pool, &Needs::default()).await.is_ok()
+    }
+
+    /// Those that are no segment's.
+    pub fn own_tables(&self) -> [String; 3] {
+        [self.data_table(), self.history_table(), self.manifest_table()]
     }
 
     pub fn data_table(&self) -> String {

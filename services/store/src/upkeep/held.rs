@@ -20,7 +20,7 @@ pub(super) async fn load(
     limit: i64,
     refusal: Option<&str>,
 ) -> Result<bool, Error> {
-    let pool = &store.database.writers;
+    let pool = &store.database.writers();
     let oldest =
         "SELECT receipt_id, octet_length(receipt) FROM heptad_held WHERE schema = $1 ORDER BY id LIMIT $2";
     let mut oldest: Vec<(Uuid, i32)> =
@@ -61,7 +61,7 @@ async fn write(
     needs: &Needs,
     depth: Depth,
 ) -> Result<bool, Error> {
-    let mut transaction = store.database.writers.begin().await?;
+    let mut transaction = store.database.writers().begin().await?;
     // A former owner may have loaded some meanwhile.
     let claim = "SELECT receipt_id FROM heptad_held WHERE receipt_id = ANY ($1) FOR UPDATE";
     let claimed: Vec<Uuid> = sqlx::query_scalar(claim)

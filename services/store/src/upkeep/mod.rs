@@ -37,14 +37,15 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
     let mut resting: HashMap<(Chore, String), Instant> = HashMap::default();
     let mut swept = Instant::now();
     loop {
-        let (has_outbox, held, unfilled): (bool, Vec<String>, Vec<String>) = sqlx::query_as(
+        let query = sqlx::query_as(
             "SELECT EXISTS (SELECT FROM heptad_outbox),
                  array(SELECT prefix FROM heptad_schemas WHERE EXISTS (SELECT FROM heptad_held WHERE schema = prefix)),
                  array(SELECT prefix FROM heptad_schemas WHERE EXISTS (SELECT FROM heptad_unfilled WHERE schema = prefix))",
-        )
-        .fetch_one(&store.database.writers)
-        .await?;
-        let mut progressed = has_outbox && outbox::relay(store).await?;
+        );
+        let look = async { Ok(query.fetch_one(&store.database.writers()).await?) };
+        let (has_outbox, held, unfilled): (bool, Vec<String>, Vec<String>) =
+            store.database.in_time(look).await?;
+        let mut progressed = has_outbox && store.database.in_time(outbox::relay(store)).await?;
 
         resting.retain(|_, since| since.elapsed() < LOCK_REST);
         let mut problem = None;
@@ -52,8 +53,11 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
         for (chore, prefix) in chores.chain(unfilled.into_iter().map(|schema| (Chore::Unfilled, schema))) {
             let schema = store.schema_named(prefix.clone())?;
             let key = (chore, prefix);
-            let outcome =
-                if resting.contains_key(&key) { Ok(false) } else { chore.step(store, &schema).await };
+            let outcome = if resting.contains_key(&key) {
+                Ok(false)
+            } else {
+                store.database.in_time(chore.step(store, &schema)).await
+            };
             match outcome {
                 Ok(true) => progressed = true,
                 Ok(false) => {
@@ -91,6 +95,7 @@ impl Chore {
             };
             let Err(error) = done else { return done };
             match error.fault() {
+                _ if schema.forget_if_changed(&store.database.writers(), &error).await => {}
                 Fault::Race => {}
                 Fault::Locked if !store.database.evict_frozen().await? => return Err(error),
                 Fault::Locked => {}

@@ -25,7 +25,7 @@ struct Submitted {
 
 /// Says whether there was anything. A row keeps its receipt id, so one that is published twice loads once.
 pub(super) async fn relay(store: &Store) -> Result<bool, Error> {
-    let pool = &store.database.writers;
+    let pool = &store.database.writers();
     let oldest = sqlx::query_as("SELECT id, octet_length(message) FROM heptad_outbox ORDER BY id LIMIT $1");
     let mut oldest: Vec<(i64, i32)> = oldest.bind(STEP_MESSAGES).fetch_all(pool).await?;
     oldest.truncate(count_within(oldest.iter().map(|(_, size)| *size), STEP_BYTES));

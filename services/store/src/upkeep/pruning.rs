@@ -28,7 +28,7 @@ pub(crate) async fn prune(store: &Store, schema: &Schema, keep: Duration, part: 
 
 /// Goes once through what is old. A step that meets a user's lock or foreign key is passed over.
 async fn round(store: &Store, schema: &Schema, keep: Duration) -> Result<(usize, Option<Error>), Error> {
-    let pool = &store.database.writers;
+    let pool = &store.database.writers();
     let cutoff =
         heptad_proto::time::now().saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX)).max(0);
     let (mut after, mut removed, mut failure) = ((0, Uuid::nil()), 0, None);

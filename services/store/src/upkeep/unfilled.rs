@@ -19,7 +19,7 @@ pub(super) async fn fill(
     limit: i64,
     refusal: Option<&str>,
 ) -> Result<bool, Error> {
-    let pool = &store.database.writers;
+    let pool = &store.database.writers();
     let (mut transaction, mut messages, mut needs);
     // Growing needs a connection of its own, and a message may be replaced meanwhile, so read them again after it.
     let catalog = loop {

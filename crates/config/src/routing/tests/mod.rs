@@ -2,6 +2,7 @@
 
 mod findings;
 mod matching;
+mod meaning;
 mod output;
 mod structure;
 mod values;

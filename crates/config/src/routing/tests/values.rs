@@ -32,9 +32,8 @@ fn a_missing_key_has_its_stated_result() {
     assert_turns(&map("missing: keep"), "PV1|1", "PV1|1");
     assert_turns(&map("missing: clear"), "PV1|1^bed", "PV1|^bed");
     assert_turns(&map("default: U"), "PV1|1", "PV1|U");
-    let parked =
-        transform(&format!("trim: PV1-1, {{ name: wards, {} }}", map("missing: fail")), "PV1|SECRET");
-    assert_eq!(parked.unwrap_err(), "step `wards`: the value of PV1-1 is not a key of the table");
+    let parked = transform(&format!("trim: PV1-1, {{ name: wards, {} }}", map("missing: fail")), "PV1|WARD9");
+    assert_eq!(parked.unwrap_err(), "step `wards`: the value of PV1-1 is not a key of the table: 'WARD9'");
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    let connection = client::connect(&invocation.config()?, Service::Store).await?;
+    let connection = client::connect(&invocation.addresses()?, Service::Store).await?;
     let mut store = AuditServiceClient::new(connection).max_decoding_message_size(MAX_GRPC_BYTES);
     let mut request = ListAuditRequest {
         actor: arguments.actor.unwrap_or_default(),

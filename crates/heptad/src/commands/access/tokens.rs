@@ -43,7 +43,7 @@ fn roles() -> impl TypedValueParser<Value = Role> {
 }
 
 pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Result<()> {
-    let mut tokens = TokenServiceClient::new(client::any(&invocation.config()?).await?);
+    let mut tokens = TokenServiceClient::new(client::any(&invocation.addresses()?).await?);
     match action.unwrap_or(Action::List) {
         Action::List => {
             let listed = answered(tokens.list_tokens(ListTokensRequest {}).await)?;

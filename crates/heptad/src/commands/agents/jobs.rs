@@ -76,7 +76,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
             invocation.answer(&answer, |_| table.to_string())
         }
         Order::Register { name } => {
-            let is_configured = invocation.config()?.agents.contains_key(&name);
+            let is_configured = invocation.addresses()?.agents.contains_key(&name);
             let request = RegisterAgentRequest { name, unless_revoked: false };
             let answer = answered(store(invocation).await?.register_agent(request).await)?;
             if is_configured && !invocation.json {
@@ -92,7 +92,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
 }
 
 async fn scheduler(invocation: &Invocation) -> Result<JobServiceClient<Connection>> {
-    Ok(JobServiceClient::new(client::connect(&invocation.config()?, Service::Scheduler).await?))
+    Ok(JobServiceClient::new(client::connect(&invocation.addresses()?, Service::Scheduler).await?))
 }
 
 async fn pause(name: String, paused: bool, invocation: &Invocation) -> Result<()> {

@@ -13,7 +13,7 @@ use heptad_runtime::{MAX_GRPC_BYTES, Service};
 use crate::invocation::Invocation;
 
 async fn store(invocation: &Invocation) -> Result<RecordServiceClient<Connection>> {
-    let connection = client::connect(&invocation.config()?, Service::Store).await?;
+    let connection = client::connect(&invocation.addresses()?, Service::Store).await?;
     Ok(RecordServiceClient::new(connection).max_decoding_message_size(MAX_GRPC_BYTES))
 }
 

@@ -21,7 +21,7 @@ struct Scope {
 }
 
 async fn scheduler(invocation: &Invocation) -> Result<SchedulerServiceClient<Connection>> {
-    Ok(SchedulerServiceClient::new(client::connect(&invocation.config()?, Service::Scheduler).await?))
+    Ok(SchedulerServiceClient::new(client::connect(&invocation.addresses()?, Service::Scheduler).await?))
 }
 
 impl Scope {

@@ -5,15 +5,17 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use heptad_proto::v1::store_service_client::StoreServiceClient;
 use heptad_proto::v1::{
-    Delivery, DeliveryState, DiscardRequest, DiscardResponse, ListDeliveriesRequest, Only, ResendRequest,
-    ResendResponse, Target,
+    Delivery, DeliveryState, DiscardRequest, DiscardResponse, ListDeliveriesRequest, Only, ResendResponse,
+    Target,
 };
 use heptad_runtime::client::{self, Connection};
 
 use super::listing::age;
 use super::{Scope, refusal};
+use crate::commands::out_of_order::OutOfOrder;
 use crate::invocation::Invocation;
-use crate::output::{self, Table, counted};
+use crate::output::{Table, counted};
+use heptad_console::mend;
 
 /// The most that the store takes or gives in one call.
 const PAGE: usize = 1000;
@@ -35,9 +37,8 @@ pub struct Resend<S: Args> {
     scope: S,
     #[command(flatten)]
     choice: Choice,
-    /// Also when later messages for the same patient have been delivered
-    #[arg(long)]
-    anyway: bool,
+    #[command(flatten)]
+    out_of_order: OutOfOrder,
 }
 
 #[derive(Args)]
@@ -63,7 +64,7 @@ struct Choice {
 }
 
 pub(super) async fn list(arguments: List<impl Args + Into<Scope>>, invocation: &Invocation) -> Result<()> {
-    let mut store = client::store(&invocation.config()?).await?;
+    let mut store = client::store(&invocation.addresses()?).await?;
     let (parked, total) = fetch(&mut store, arguments.scope.into(), arguments.limit).await?;
     invocation.answer(&parked, |parked| {
         let mut table = Table::new(["RECEIPT", "CONTROL ID", "LINK", "QUEUE", "PARKED FOR", "WHY"]);
@@ -89,38 +90,19 @@ pub(super) async fn resend(
     arguments: Resend<impl Args + Into<Scope>>,
     invocation: &Invocation,
 ) -> Result<()> {
-    let mut store = client::store(&invocation.config()?).await?;
-    let targets = arguments.choice.targets(&mut store, arguments.scope.into()).await?;
-    let mut resend_all = async |dry_run| {
-        let mut resent = Vec::new();
-        for targets in targets.chunks(PAGE) {
-            let answer = store.resend(ResendRequest { targets: targets.to_vec(), dry_run }).await;
-            resent.extend(answer.map_err(refusal)?.into_inner().resent);
-        }
-        anyhow::Ok(resent)
-    };
-
-    let overtaken: Vec<_> =
-        resend_all(true).await?.into_iter().filter(|copy| copy.later_delivered > 0).collect();
-    for copy in &overtaken {
-        let later = counted(copy.later_delivered as usize, "later message");
-        output::note(format_args!(
-            "warning: {later} for the patient of {} went out already",
-            copy.of_receipt
-        ));
-    }
-    if !overtaken.is_empty() && !arguments.anyway {
-        bail!("nothing was resent, since old data could overwrite new; add --anyway to resend all the same");
-    }
-    let answer = ResendResponse { resent: resend_all(false).await? };
-    invocation.answer(&answer, |answer| format!("Resent {}.", counted(answer.resent.len(), "message")))
+    let config = invocation.addresses()?;
+    let targets =
+        arguments.choice.targets(&mut client::store(&config).await?, arguments.scope.into()).await?;
+    let retried = mend::resend(&config, targets, &arguments.out_of_order.consent()).await.map_err(refusal)?;
+    OutOfOrder::report(&retried)?;
+    invocation.answer(&ResendResponse { resent: retried.resent.clone() }, |_| retried.summary())
 }
 
 pub(super) async fn discard(
     arguments: Discard<impl Args + Into<Scope>>,
     invocation: &Invocation,
 ) -> Result<()> {
-    let mut store = client::store(&invocation.config()?).await?;
+    let mut store = client::store(&invocation.addresses()?).await?;
     let mut answer = DiscardResponse::default();
     for targets in arguments.choice.targets(&mut store, arguments.scope.into()).await?.chunks(PAGE) {
         let request = DiscardRequest { targets: targets.to_vec(), reason: arguments.reason.clone() };

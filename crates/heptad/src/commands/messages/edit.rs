@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { id, file, to }: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = invocation.config()?;
+    let config = invocation.addresses()?;
     let bytes = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
     let (original, _) = mend::journey(&config, &id).await.map_err(refusal)?;
     let options =

@@ -49,7 +49,7 @@ enum Action {
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    let store = &mut client::store(&invocation.config()?).await?;
+    let store = &mut client::store(&invocation.addresses()?).await?;
     match arguments.action {
         None => search::run(arguments.search, store, invocation).await,
         Some(Action::Search(arguments)) => search::run(*arguments, store, invocation).await,

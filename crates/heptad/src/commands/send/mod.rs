@@ -99,7 +99,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
             let messages = files::read(files, ReadOptions { charset, ..ReadOptions::default() });
             mllp::send(messages, &address, tls.as_ref(), ack_timeout, &mut tally).await
         }
-        None => grpc::send(files, &invocation.config()?, source, charset, &mut tally).await,
+        None => grpc::send(files, &invocation.addresses()?, source, charset, &mut tally).await,
     };
     tally.kept.as_ref().map_or(Ok(()), output::print_json)?;
     sent?;

@@ -66,10 +66,11 @@ impl Database {
     }
 
     async fn at(url: &str) -> Result<Self> {
-        let connection = timeout(CONNECT_WITHIN, PgConnection::connect(url))
+        let mut connection = timeout(CONNECT_WITHIN, PgConnection::connect(url))
             .await
             .context("Postgres does not answer")?
             .context("cannot connect to Postgres")?;
+        sqlx::raw_sql(heptad_store::SESSION_SETTINGS).execute(&mut connection).await?;
         Ok(Self { connection, url: url.to_owned(), started: None })
     }
 }

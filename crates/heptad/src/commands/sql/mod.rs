@@ -32,7 +32,7 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { query, csv, url }: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = invocation.config()?;
+    let config = invocation.addresses()?;
     let query = match query {
         None if !url && !io::stdin().is_terminal() => {
             let text = io::read_to_string(io::stdin()).context("cannot read the query")?;

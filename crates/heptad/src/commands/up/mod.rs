@@ -50,6 +50,7 @@ pub async fn run(Arguments { drain }: Arguments, invocation: &Invocation) -> Res
         let Some(progress) = &progress else { return std::future::pending().await };
         let totals = drain::wait(&config, progress).await;
         progress.finish();
+        super::verify::require_agreement(&config).await?;
         invocation.answer(&totals, |totals| format!("Drained: {totals}."))
     };
     let outcome = tokio::select! {
@@ -74,6 +75,9 @@ async fn start_servers(config: &Config) -> Result<(Option<DataDir>, Vec<Server>)
         return Ok((None, Vec::new()));
     }
     let data_dir = claim(config).await?;
+    if private.contains(&Kind::Nats) {
+        data_dir.reserve_for_streams(config.broker.max_bytes.0.saturating_mul(4))?;
+    }
     let servers = try_join_all(private.iter().map(|&kind| Server::start(&data_dir, kind))).await?;
     for kind in private {
         tracing::info!("the private {kind} is running in {}", data_dir.path().display());

@@ -10,7 +10,8 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use crate::engine;
-use crate::mend::{self, Retried};
+use crate::mend::{self, Consent, Retried};
+use crate::web::widgets::value;
 use crate::web::{Failure, Reply, Section, Visit};
 
 const STORED_WITHIN: Duration = Duration::from_secs(5);
@@ -30,7 +31,14 @@ pub async fn resend(visit: Visit, Path(id): Path<String>, Form(order): Form<Orde
     let targets = vec![mend::target(&receipt.receipt_id, &order.to, order.part)];
     let retried = match &*receipt.state {
         "rejected" => mend::reread(&visit.config, targets).await?,
-        _ => mend::resend(&visit.config, targets, order.anyway).await?,
+        _ => {
+            mend::resend(
+                &visit.config,
+                targets,
+                if order.anyway { &Consent::All } else { &Consent::NotAsked },
+            )
+            .await?
+        }
     };
     let path = format!("/messages/{}", receipt.receipt_id);
     let Some(new) = retried.receipts.first() else {
@@ -55,12 +63,23 @@ pub fn ask_first(
     back: &str,
 ) -> Response {
     let content = html! { .card.stack {
-        p.banner.warn role="alert" { (retried.summary()) " Nothing has been sent yet." }
-        .row {
-            (visit.form(action, hidden, html! { button.danger name="anyway" value="true" { "Resend anyway" } }))
-            a.button href=(back) { "Cancel" }
-        }
-    } };
+            p.banner.warn role="alert" { (retried.summary()) " Nothing has been sent yet." }
+            @if action == "/problems/retry" {
+                (visit.form(action, hidden, html! { .stack {
+                    @for (number, patient) in retried.patients.iter().enumerate() {
+                        label {
+                            input type="checkbox" name={ (PATIENT_FIELD) (number) } value=(patient.patient_id);
+                            " " (value(&patient.patient_id)) " " (value(&patient.patient_name))
+                        }
+                    }
+                    div { button.primary name="has_chosen" value="true" { "Resend for the ticked patients, and all that is in order" } }
+                } }))
+            }
+    .row {
+                (visit.form(action, hidden, html! { button.danger name="anyway" value="true" { "Resend anyway" } }))
+                a.button href=(back) { "Cancel" }
+            }
+        } };
     visit.page(Section::None, "Resend out of order?", content)
 }
 
@@ -94,3 +113,6 @@ pub async fn discard(visit: Visit, Path(id): Path<String>, Form(order): Form<Ord
     }
     Ok(visit.done(&format!("/messages/{}", receipt.receipt_id), "Discarded. The message itself is kept."))
 }
+
+/// Starts the name of each patient's checkbox in [`ask_first`].
+pub const PATIENT_FIELD: &str = "patient-";
