@@ -6,7 +6,9 @@ PYTHON = $(call files,'*.py')
 VENV := $(TARGET)/python-linters
 FHIR_VENV := $(TARGET)/python-fhir
 
-.PHONY: help demo test bench chaos deployment lint dependencies
+TOOLS := $(TARGET)/tools/bin
+
+.PHONY: help demo test bench chaos deployment release package-test lint advisories dependencies
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -19,7 +21,7 @@ test: dependencies $(FHIR_VENV)/installed ## Run every test; scenarios start rea
 	deploy/install.sh --browser
 	deploy/install.sh --monitoring
 	cargo build --workspace --all-targets --locked
-	cargo test --workspace --locked --no-fail-fast -- --test-threads 4
+	cargo test --workspace --locked --no-fail-fast -- --test-threads 4 $(if $(HL7_CORPUS),--include-ignored)
 
 bench: dependencies ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
 	cargo build --workspace --features bench --bin heptad --bench speed --release --locked
@@ -36,10 +38,25 @@ deployment: dependencies ## Try the image, Compose and the chart; see docs/deplo
 	integration-tests/deployment/compose.sh
 	python3 -B integration-tests/deployment/chart.py
 
-lint: $(if $(PYTHON),$(VENV)/bin/mypy) ## Check formatting, and lint Rust, shell and Python
+release: ## Build an archive and a Debian package in target/dist
+	cargo build --release --locked --bin heptad
+	deploy/package/build.sh $(TARGET)/release/heptad $(TARGET)/dist
+
+package-test: dependencies ## Install the package of a debug build and run a feed; needs root or sudo
+	deploy/install.sh --chaos
+	cargo build --workspace --locked
+	integration-tests/deployment/package.sh $(TARGET)/debug/heptad
+
+advisories: $(TOOLS)/buf ## Check the dependencies for known weaknesses; needs a network
+	$(TOOLS)/cargo-deny check advisories
+
+lint: $(if $(PYTHON),$(VENV)/bin/mypy) $(TOOLS)/buf ## Check formatting and licences, and lint all code
 	deploy/install.sh --linters
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
+	$(TOOLS)/cargo-deny --locked check licenses bans sources
+	$(TOOLS)/buf lint proto
+	for released in integration-tests/formats/*/protobuf.binpb; do $(TOOLS)/buf breaking proto --against $$released || exit; done
 	shellcheck $(SCRIPTS)
 	$(if $(PYTHON),$(VENV)/bin/ruff check --no-cache $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/ruff format --no-cache --check --line-length 110 $(PYTHON))
@@ -47,6 +64,10 @@ lint: $(if $(PYTHON),$(VENV)/bin/mypy) ## Check formatting, and lint Rust, shell
 
 dependencies: ## Install Postgres, NATS and a C compiler where they are missing
 	deploy/install.sh
+
+$(TOOLS)/buf:
+	@command -v micromamba >/dev/null || { echo "The linters come from conda-forge; please install micromamba." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(abspath $(TARGET)/tools) --channel conda-forge buf cargo-deny biome
 
 $(VENV)/bin/mypy:
 	deploy/install.sh --linters

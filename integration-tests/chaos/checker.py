@@ -151,7 +151,11 @@ def blind_spots(evidence: Evidence) -> list[str]:
         ("out of order", "two deliveries", received(reordered)),
         ("repeated", "one past the bound", received(arrivals + again)),
         ("altered", "a delivery", received([replace(arrivals[0], body=b"MSH|"), *arrivals[1:]])),
-        ("not shown", "a stall", replace(received([replace(a, at=a.at + 1e6) for a in arrivals]), complaints=[])),
+        (
+            "not shown",
+            "a stall",
+            replace(received([replace(a, at=a.at + 1e6) for a in arrivals]), complaints=[]),
+        ),
         ("invented", "a delivery", received([*arrivals, Arrival("NEVER SENT", b"", last.began)])),
     ]
     return [

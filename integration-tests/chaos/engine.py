@@ -139,7 +139,9 @@ class Engine:
         draft.replace(self.folder / "heptad.yaml")
 
     def heptad(self, *arguments: str) -> str:
-        return subprocess.run([*self._command, *arguments], check=False, capture_output=True, text=True).stdout
+        return subprocess.run(
+            [*self._command, *arguments], check=False, capture_output=True, text=True
+        ).stdout
 
     def problems(self) -> list[str]:
         return list(json.loads(self.heptad("status", "--json"))["problems"])

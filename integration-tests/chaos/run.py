@@ -57,7 +57,9 @@ def watch_status(engine: Engine, complaints: list[float]) -> None:
         time.sleep(2)
 
 
-def gather(engine: Engine, partners: Partners, windows: list[checker.Window], complaints: list[float]) -> checker.Evidence:
+def gather(
+    engine: Engine, partners: Partners, windows: list[checker.Window], complaints: list[float]
+) -> checker.Evidence:
     loaded = "SELECT MsgControl FROM HL7_HL7Data"
     journal = "JOIN heptad_receipts ON message_id = MessageID ORDER BY stored_at, serial"
     return checker.Evidence(

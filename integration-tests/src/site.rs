@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
+use heptad_client as client;
 use heptad_config::Config;
 use heptad_proto::v1::StatusResponse;
-use heptad_runtime::{Service, client};
+use heptad_runtime::Service;
 use heptad_servers::Signal;
 use parking_lot::Mutex;
 use tempfile::TempDir;

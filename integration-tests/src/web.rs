@@ -23,7 +23,7 @@ pub struct Page {
 }
 
 pub fn http_client(trust: &Tls) -> Client {
-    let builder = Client::builder().tls_backend_preconfigured(heptad_runtime::tls::client(trust).unwrap());
+    let builder = Client::builder().tls_backend_preconfigured(heptad_tls::client(trust).unwrap());
     builder.no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap()
 }
 

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use bytes::Bytes;
 use uuid::Uuid;
 
+/// Text or bytes that are no UUID.
 #[derive(Debug, thiserror::Error)]
 #[error("not a valid id")]
 pub struct InvalidId(#[from] uuid::Error);

@@ -1,26 +1,42 @@
 //! The protobuf package `heptad.v1`: what the services say to each other.
 //!
 //! Every message also serialises to JSON for the command line, with times, enums and bytes as text.
+//!
+//! ```
+//! use heptad_proto::v1::{Component, Trouble};
+//!
+//! let trouble = Trouble { component: Component::Link.into(), name: "emr".into(), cause: "it is down".into() };
+//! assert_eq!(trouble.sentence("scheduler"), "link emr: it is down");
+//! ```
+
+#![warn(missing_docs)]
 
 mod ids;
 mod json;
 mod patients;
 pub mod time;
+mod trouble;
 mod words;
 
 use std::sync::LazyLock;
 
-pub use ids::{InvalidId, MessageId, ReceiptId};
 use prost_reflect::DescriptorPool;
 
-#[allow(clippy::all, reason = "generated code")]
+pub use ids::{InvalidId, MessageId, ReceiptId};
+
+/// The messages and services, generated from the `.proto` files, whose comments say what is not plain.
+#[allow(clippy::all, missing_docs, reason = "generated code")]
 pub mod v1 {
     tonic::include_proto!("heptad.v1");
 }
 
+/// The largest gRPC message: room for a 64 MiB HL7 message, its transformed copy and more.
+pub const MAX_GRPC_BYTES: usize = 256 << 20;
+
 /// The encoded descriptors of the package, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 
+/// [`DESCRIPTORS`], decoded.
 pub fn descriptors() -> &'static DescriptorPool {
     static POOL: LazyLock<DescriptorPool> =
         LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).expect("the build wrote valid descriptors"));

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+/// In microseconds since 1970.
 pub fn now() -> i64 {
     Timestamp::now().as_microsecond()
 }
@@ -11,6 +12,7 @@ pub fn ago(span: std::time::Duration) -> i64 {
     now().saturating_sub(span.as_micros().try_into().unwrap_or(i64::MAX)).max(0)
 }
 
+/// `None` for a time that is not set.
 pub fn timestamp(micros: i64) -> Option<Timestamp> {
     Timestamp::from_microsecond(micros).ok().filter(|_| micros != 0)
 }

@@ -22,6 +22,7 @@ impl Role {
         self.as_str_name().trim_start_matches("ROLE_").to_lowercase()
     }
 
+    /// The inverse of `word`.
     pub fn from_word(word: &str) -> Option<Self> {
         Self::from_str_name(&format!("ROLE_{}", word.to_uppercase()))
     }

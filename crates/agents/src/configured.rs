@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use heptad_client::{self as client, ClientError, Connection};
 use heptad_config::Config;
 use heptad_config::agents::{Agent, Origin};
 use heptad_config::schemas::Prefix;
 use heptad_proto::v1::record_service_client::RecordServiceClient;
 use heptad_proto::v1::{EnrolRequest, IndexMessagesRequest, RegisterAgentRequest, RunCounts};
-use heptad_runtime::client::{self, ClientError, Connection};
 use heptad_runtime::{Backoff, Service};
 
 use crate::hl7::Tables;
@@ -19,10 +19,13 @@ const ROUTING_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a run waits for a store that is starting.
 const STORE_PATIENCE: Duration = Duration::from_secs(20);
 
+/// Why a configured agent's run ended early.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
+    /// The store cannot be reached.
     #[error(transparent)]
     Connect(#[from] ClientError),
+    /// The store refused a call.
     #[error(transparent)]
     Store(#[from] StoreError),
 }

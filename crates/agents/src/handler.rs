@@ -13,6 +13,7 @@ use crate::{Session, StoreError};
 /// Leaves room within the store's limit for what a handler adds to an id.
 const MAX_ID_BYTES: usize = 400;
 
+/// Says what one source holds for a record. A run calls it for several records at once, and again after a failure.
 #[tonic::async_trait]
 pub trait Handler: Send + Sync {
     /// What its relationships and its position are kept under. It never changes.
@@ -31,11 +32,13 @@ pub trait Handler: Send + Sync {
 
 /// One handler's look at one record.
 pub struct Visit<'a> {
+    /// The patient to ask about.
     pub record: &'a Record,
     /// As the handler's last answer gave it, or empty.
     pub position: &'a str,
     /// The handler's relationships, by source id.
     pub known: &'a BTreeMap<String, Relationship>,
+    /// For further calls to the store.
     pub session: &'a Session,
 }
 
@@ -66,6 +69,7 @@ pub(crate) fn numbers<'a>(
     })
 }
 
+/// What a source holds for one record.
 #[derive(Debug, Default)]
 pub struct Answer {
     /// Each source id once. Two that differ under one id are both refused.
@@ -79,6 +83,7 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// Puts an item under `found` or `refused`.
     pub fn add(&mut self, item: Result<Found, Refusal>) {
         match item {
             Ok(found) => self.found.push(found),
@@ -87,10 +92,12 @@ impl Answer {
     }
 }
 
+/// One document, as its source has it now.
 #[derive(Debug, Clone)]
 pub struct Found {
     /// The source's own id, which a correction keeps.
     pub source_id: String,
+    /// What the record is to show.
     pub content: Content,
     /// Where it came from, for people.
     pub source: String,
@@ -99,18 +106,22 @@ pub struct Found {
 }
 
 impl Found {
+    /// `source` says where it came from, for the version's history.
     pub fn new(source_id: &str, content: Content, source: impl Into<String>) -> Self {
         Self { source_id: shorten(source_id), content, source: source.into(), memo: String::new() }
     }
 }
 
+/// What a source says of a document.
 #[derive(Debug, Clone)]
 pub enum Content {
     /// A FHIR resource. The run makes the record its patient.
     Current(Object),
+    /// The source took it back, so it is archived.
     Withdrawn,
 }
 
+/// An item that cannot be filed. The others go on.
 #[derive(Debug, Clone)]
 pub struct Refusal {
     /// Free of patient data.
@@ -120,10 +131,12 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// `reason` must hold no patient data. `item` says which one it was.
     pub fn new(reason: impl Into<String>, item: &str) -> Self {
         Self { reason: reason.into(), item: shorten(item) }
     }
 
+    /// For an item that names another patient than the one asked about.
     pub fn of_other_patient(item: &str) -> Self {
         Self::new("a document's patient is not the record's", item)
     }
@@ -135,10 +148,13 @@ pub enum SourceError {
     /// Worth another try.
     #[error("{0}")]
     Away(String),
+    /// It gave no answer within this time. It is tried again.
     #[error("no answer within {0:?}")]
     Slow(Duration),
+    /// Its answer will not do, and trying again would not help.
     #[error("{0}")]
     Unusable(String),
+    /// The store refused a call.
     #[error(transparent)]
     Store(#[from] StoreError),
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::v1::agent_service_client::AgentServiceClient;
 use heptad_proto::v1::*;
-use heptad_runtime::trace::Trace;
-use heptad_runtime::{Backoff, MAX_GRPC_BYTES};
+use heptad_runtime::Backoff;
+use heptad_telemetry::trace::Trace;
 use parking_lot::Mutex;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::Channel;
@@ -19,11 +20,13 @@ const TRIES: usize = 8;
 
 type Client = AgentServiceClient<Channel>;
 
+/// The store's refusal of a call.
 #[derive(Debug, thiserror::Error)]
 #[error("the store: {}", .0.message())]
 pub struct StoreError(Box<Status>);
 
 impl StoreError {
+    /// The gRPC status code.
     pub fn code(&self) -> Code {
         self.0.code()
     }
@@ -35,6 +38,7 @@ impl From<Status> for StoreError {
     }
 }
 
+/// An agent's connection to the store. It renews its ticket by itself.
 pub struct Session {
     client: Client,
     credentials: GetTicketRequest,
@@ -43,6 +47,7 @@ pub struct Session {
 
 macro_rules! calls {
     ($($name:ident($request:ty) -> $response:ty;)*) => {$(
+        /// The call of this name in `AgentService`.
         pub async fn $name(&self, request: $request) -> Result<$response, StoreError> {
             self.call(request, |mut client, request| async move { client.$name(request).await }).await
         }

@@ -8,11 +8,11 @@ pub enum Error {
     #[error("`nats_url` is not valid")]
     Url(#[source] Source),
     #[error("cannot use `broker.tls`")]
-    Tls(#[from] heptad_runtime::tls::TlsError),
+    Tls(#[from] heptad_tls::TlsError),
     #[error("cannot use `broker.credentials`")]
     Credentials(#[source] std::io::Error),
     #[error(transparent)]
-    Secret(#[from] heptad_runtime::access::secret::SecretError),
+    Secret(#[from] heptad_runtime::secret::SecretError),
     #[error(
         "it belongs to an engine with another database or secret; give each engine its own NATS or account, \
          or stop the other and set `broker.adopt: true`"

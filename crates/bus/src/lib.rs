@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! let mut reader = bus.read(&subject).await?;
-//! while let Some(delivery) = tenure.unless_ended(reader.next(MAX_BYTES)).await {
+//! while let Some(delivery) = lease.unless_ended(reader.next(MAX_BYTES)).await {
 //!     let Entries { items, mark, .. } = delivery?;
 //!     …make the items' effects durable…
 //!     reader.settle(mark);
@@ -14,40 +14,24 @@
 //!
 //! What is not settled stays on the broker, and the next reader of that subject starts with it.
 
-mod assignment;
-mod backlog;
-mod bucket;
-mod connection;
-mod consumer;
 mod error;
-mod gauges;
-mod lane;
-mod layout;
-mod membership;
 pub mod name;
-mod objects;
+mod nats;
 mod ownership;
-mod pairing;
-mod peers;
-mod probe;
-mod publish;
-mod reader;
-mod registry;
-mod settings;
-mod subject;
-mod tenure;
-mod trim;
-mod underway;
+mod state;
+mod stream;
+mod streams;
 
-pub use backlog::{Backlog, Usage};
-pub use bucket::{State, Versioned};
-pub use connection::Bus;
 pub use error::Error;
-pub use lane::Lane;
-pub use layout::Stream;
-pub use ownership::Unit;
-pub use probe::Probe;
-pub use reader::{Entries, Mark, Reader};
-pub use settings::Overrides;
-pub use subject::{Item, Subject};
-pub use tenure::Tenure;
+pub use nats::bucket::Versioned;
+pub use nats::connection::Bus;
+pub use ownership::{Lease, Unit};
+pub use state::State;
+pub use state::settings::Overrides;
+pub use stream::Stream;
+pub use streams::backlog::{Backlog, Usage};
+pub use streams::lane::Lane;
+pub use streams::probe::Probe;
+pub use streams::reader::{Entries, Mark, Reader};
+pub use streams::receipt::new_receipt;
+pub use streams::subject::{Item, Subject};

@@ -49,45 +49,74 @@ pub struct Link {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Transport<'a> {
+pub enum LinkKind<'a> {
     Mllp(&'a MllpLink),
     Folder(&'a FolderLink),
     Http(&'a HttpLink),
 }
 
-impl Link {
-    pub fn transport(&self) -> Transport<'_> {
-        self.transports().next().expect("a checked link has a transport")
+impl<'a> LinkKind<'a> {
+    /// Its key in the configuration.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mllp(_) => "mllp",
+            Self::Folder(_) => "folder",
+            Self::Http(_) => "http",
+        }
     }
 
-    /// How many messages may be on their way at once.
+    /// Where it sends to, as every role may see it.
+    pub fn address(self) -> String {
+        match self {
+            Self::Mllp(mllp) => mllp.address.to_string(),
+            Self::Folder(folder) => folder.path.display().to_string(),
+            Self::Http(http) => http.origin(),
+        }
+    }
+
+    pub fn tls(self) -> Option<&'a Tls> {
+        match self {
+            Self::Mllp(mllp) => mllp.tls.as_ref(),
+            Self::Folder(_) => None,
+            Self::Http(http) => Some(&http.tls),
+        }
+    }
+}
+
+impl Link {
+    pub fn kind(&self) -> LinkKind<'_> {
+        self.kinds().next().expect("a checked link has a transport")
+    }
+
     /// How long it may be idle on purpose while messages wait.
     pub fn longest_pause(&self) -> std::time::Duration {
-        let gather = self.folder.as_ref().map(|folder| folder.gather.0);
-        gather.unwrap_or_default() + self.rate_limit.as_ref().map(|limit| limit.gap).unwrap_or_default()
+        let gather = match self.kind() {
+            LinkKind::Folder(folder) => folder.gather.0,
+            LinkKind::Mllp(_) | LinkKind::Http(_) => std::time::Duration::ZERO,
+        };
+        gather + self.rate_limit.as_ref().map(|limit| limit.gap).unwrap_or_default()
     }
 
     /// Where it sends to. It may hold a secret.
     pub fn receiver(&self) -> String {
-        match self.transport() {
-            Transport::Mllp(mllp) => mllp.address.to_string(),
-            Transport::Folder(folder) => folder.path.display().to_string(),
-            Transport::Http(http) => http.url().to_string(),
+        match self.kind() {
+            kind @ (LinkKind::Mllp(_) | LinkKind::Folder(_)) => kind.address(),
+            LinkKind::Http(http) => http.url().to_string(),
         }
     }
 
+    /// How many messages may be on their way at once.
     pub fn connections(&self) -> u32 {
-        match self.transport() {
-            Transport::Mllp(mllp) => mllp.connections,
-            Transport::Folder(_) => 1,
-            Transport::Http(http) => http.connections,
+        match self.kind() {
+            LinkKind::Mllp(mllp) => mllp.connections,
+            LinkKind::Folder(_) => 1,
+            LinkKind::Http(http) => http.connections,
         }
     }
 
-    fn transports(&self) -> impl Iterator<Item = Transport<'_>> {
-        let (folder, http) =
-            (self.folder.iter().map(Transport::Folder), self.http.iter().map(Transport::Http));
-        self.mllp.iter().map(Transport::Mllp).chain(folder).chain(http)
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = LinkKind<'_>> {
+        let (folder, http) = (self.folder.iter().map(LinkKind::Folder), self.http.iter().map(LinkKind::Http));
+        self.mllp.iter().map(LinkKind::Mllp).chain(folder).chain(http)
     }
 }
 
@@ -169,7 +198,7 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         findings.fault(&["scheduler", "senders"], "`senders` is at least 1");
     }
     for (name, link) in &config.links {
-        if link.transports().count() != 1 {
+        if link.kinds().count() != 1 {
             findings.fault(&["links", name], "a link has exactly one of `mllp`, `folder` and `http`");
         }
         let mut checker = Checker { link: name, findings };
@@ -180,11 +209,11 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         if let Some(hours) = &link.hours {
             hours.check(&mut checker);
         }
-        for transport in link.transports() {
+        for transport in link.kinds() {
             match transport {
-                Transport::Mllp(mllp) => mllp.check(&mut checker),
-                Transport::Folder(folder) => folder.check(&mut checker),
-                Transport::Http(http) => http.check(&mut checker),
+                LinkKind::Mllp(mllp) => mllp.check(&mut checker),
+                LinkKind::Folder(folder) => folder.check(&mut checker),
+                LinkKind::Http(http) => http.check(&mut checker),
             }
         }
     }

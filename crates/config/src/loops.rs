@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use heptad_rules::Destination;
 
-use crate::links::Link;
-use crate::sources::Source;
+use crate::links::{Link, LinkKind};
+use crate::sources::{Source, SourceKind};
 use crate::{Address, Config, Findings};
 
 /// A destination, and a source that reads what it sends.
@@ -43,16 +43,16 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
 }
 
 fn feeds(link: &Link, source: &Source) -> bool {
-    let by_folder = link.folder.as_ref().zip(source.folder.as_ref()).is_some_and(|(written, read)| {
-        written.extension.eq_ignore_ascii_case(&read.extension.to_string())
-            && real(&written.path) == real(&read.path)
-    });
-    by_folder
-        || link
-            .mllp
-            .as_ref()
-            .zip(source.mllp.as_ref())
-            .is_some_and(|(to, from)| reaches(&to.address, &from.listen))
+    // A link without a kind is a fault of its own.
+    link.kinds().zip(source.kind()).any(|kinds| match kinds {
+        (LinkKind::Folder(written), SourceKind::Folder(read)) => {
+            written.extension.eq_ignore_ascii_case(&read.extension.to_string())
+                && real(&written.path) == real(&read.path)
+        }
+        (LinkKind::Mllp(to), SourceKind::Mllp(from)) => reaches(&to.address, &from.listen),
+        (LinkKind::Mllp(_) | LinkKind::Http(_), SourceKind::Folder(_))
+        | (LinkKind::Folder(_) | LinkKind::Http(_), SourceKind::Mllp(_)) => false,
+    })
 }
 
 fn reaches(address: &Address, listen: &Address) -> bool {

@@ -52,21 +52,46 @@ pub struct Source {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Intake<'a> {
+pub enum SourceKind<'a> {
     Folder(&'a FolderSource),
     Mllp(&'a MllpSource),
 }
 
+impl<'a> SourceKind<'a> {
+    /// Its key in the configuration.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Folder(_) => "folder",
+            Self::Mllp(_) => "mllp",
+        }
+    }
+
+    /// Where it takes messages from, as every role may see it.
+    pub fn address(self) -> String {
+        match self {
+            Self::Folder(folder) => folder.path.display().to_string(),
+            Self::Mllp(mllp) => mllp.listen.to_string(),
+        }
+    }
+
+    pub fn tls(self) -> Option<&'a crate::Tls> {
+        match self {
+            Self::Folder(_) => None,
+            Self::Mllp(mllp) => mllp.tls.as_ref(),
+        }
+    }
+}
+
 impl Source {
-    pub fn intake(&self) -> Option<Intake<'_>> {
-        self.folder.as_ref().map(Intake::Folder).or(self.mllp.as_ref().map(Intake::Mllp))
+    pub fn kind(&self) -> Option<SourceKind<'_>> {
+        self.folder.as_ref().map(SourceKind::Folder).or(self.mllp.as_ref().map(SourceKind::Mllp))
     }
 
     /// Its folder or port, by which it is known again under another name. Empty if it has neither.
     pub fn place(&self) -> String {
-        match self.intake() {
-            Some(Intake::Folder(folder)) => format!("{} {:?}", folder.path.display(), folder.extension),
-            Some(Intake::Mllp(mllp)) => mllp.listen.to_string(),
+        match self.kind() {
+            Some(SourceKind::Folder(folder)) => format!("{} {:?}", folder.path.display(), folder.extension),
+            Some(SourceKind::Mllp(mllp)) => mllp.listen.to_string(),
             None => String::new(),
         }
     }
@@ -121,8 +146,8 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
             fault("max_message_size", "`max_message_size` is from 1kB to 120MiB");
         }
         let earlier = || config.sources.iter().take_while(|(other, _)| *other != name);
-        match source.intake() {
-            Some(Intake::Folder(folder)) => {
+        match source.kind() {
+            Some(SourceKind::Folder(folder)) => {
                 folder.check(name, findings);
                 let same =
                     |other: &FolderSource| other.path == folder.path && other.extension == folder.extension;
@@ -134,7 +159,7 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
                     );
                 }
             }
-            Some(Intake::Mllp(mllp)) => {
+            Some(SourceKind::Mllp(mllp)) => {
                 mllp.check(name, findings);
                 let same = |other: &MllpSource| other.listen == mllp.listen && mllp.listen.port() != 0;
                 if let Some((other, _)) = earlier().find(|(_, other)| other.mllp.as_ref().is_some_and(same)) {

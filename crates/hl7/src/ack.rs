@@ -6,7 +6,10 @@ mod write;
 use std::fmt;
 
 pub use self::read::{Reply, ReplyError};
-pub use self::write::{Fault, Request, Verdict};
+
+/// The name that [`Acceptance`] was released under.
+pub use self::write::Acceptance as Verdict;
+pub use self::write::{Acceptance, Fault, Request};
 
 /// MSA-1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,6 +43,7 @@ impl Code {
         Self::ALL.into_iter().find(|code| code.as_str().eq_ignore_ascii_case(text.trim()))
     }
 
+    /// As MSA-1 has it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::ApplicationAccept => "AA",
@@ -51,6 +55,7 @@ impl Code {
         }
     }
 
+    /// Whether it is AA or CA.
     pub fn is_accept(self) -> bool {
         matches!(self, Self::ApplicationAccept | Self::CommitAccept)
     }

@@ -7,10 +7,12 @@ use crate::{Delimiters, Segment, SegmentName};
 /// The column `_F{field}_C{component}` and its value, which is never empty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cell<'a> {
+    /// Counted from 1.
     pub field: usize,
     /// 0 holds the whole field as sent, and is there only when it repeats or has subcomponents. The
     /// others hold the first subcomponent of that component of the first repetition, decoded.
     pub component: usize,
+    /// Never empty.
     pub value: &'a str,
 }
 

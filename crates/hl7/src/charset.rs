@@ -12,25 +12,32 @@ use crate::Message;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Charset(&'static Encoding);
 
+/// A name that is neither HL7's nor an everyday one.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("unknown character set {0:?}; known ones include utf-8, windows-1252, 8859/2, shift_jis and gb18030")]
 pub struct UnknownCharset(String);
 
+/// Bytes that are not text in their character set.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("byte 0x{byte:02X} at offset {offset} is not valid {charset}")]
 pub struct DecodeError {
+    /// What they were read as.
     pub charset: Charset,
     /// Counted from 0 at the message's first byte.
     pub offset: usize,
+    /// The first that does not fit.
     pub byte: u8,
 }
 
+/// Text with a character that the set lacks.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the text holds a character that {0} lacks")]
 pub struct EncodeError(Charset);
 
 impl Charset {
+    /// The default.
     pub const UTF_8: Self = Self(&encoding_rs::UTF_8_INIT);
+    /// What 8859/1 is read as.
     pub const WINDOWS_1252: Self = Self(&encoding_rs::WINDOWS_1252_INIT);
 
     /// The sets in which a delimiter's byte may be half of a character.
@@ -42,6 +49,7 @@ impl Charset {
         Self(&encoding_rs::GBK_INIT),
     ];
 
+    /// Its everyday name, which parses to the same set.
     pub fn name(self) -> &'static str {
         self.0.name()
     }

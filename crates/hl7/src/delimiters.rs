@@ -3,10 +3,15 @@
 /// A message's separators. One that MSH-2 does not declare is `None`, and its usual character is data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Delimiters {
+    /// Usually `|`.
     pub field: char,
+    /// Usually `^`.
     pub component: char,
+    /// Usually `~`.
     pub repetition: Option<char>,
+    /// Usually `\`.
     pub escape: Option<char>,
+    /// Usually `&`.
     pub subcomponent: Option<char>,
     /// Marks a value as cut short. It separates nothing.
     pub truncation: Option<char>,
@@ -15,14 +20,19 @@ pub struct Delimiters {
 /// Why a text is not a message.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum HeaderError {
+    /// The text does not start with MSH.
     #[error("the message does not start with an MSH segment")]
     Missing,
+    /// It ends before its delimiters do.
     #[error("the MSH segment ends before MSH-3")]
     CutShort,
+    /// MSH-2 is empty.
     #[error("MSH-2 is empty; it must declare the delimiters, usually ^~\\&")]
     NoDelimiters,
+    /// MSH-1 or MSH-2 has a character that cannot delimit.
     #[error("MSH-2 holds a letter, digit or space; it must declare the delimiters, usually ^~\\&")]
     NotDelimiters,
+    /// This character has two roles.
     #[error("MSH-2 declares {0:?} as two different delimiters")]
     Repeated(char),
 }

@@ -12,16 +12,21 @@ const VERSIONS: [&str; 12] =
 const SEGMENTS: &str = include_str!("../dictionary/segments.tsv");
 const PARTS: &str = include_str!("../dictionary/parts.tsv");
 
+/// What the standard says of a segment.
 #[derive(Debug, Clone)]
 pub struct SegmentInfo {
+    /// Such as "Patient Identification".
     pub title: &'static str,
     /// Field 1 comes first.
     pub fields: Vec<FieldInfo>,
 }
 
+/// What the standard says of a field.
 #[derive(Debug, Clone)]
 pub struct FieldInfo {
+    /// Such as "Patient Name".
     pub title: &'static str,
+    /// Such as XPN.
     pub data_type: &'static str,
     /// Component 1 comes first. A plain type such as ST has none, and neither has `varies`.
     pub components: Vec<ComponentInfo>,
@@ -30,7 +35,9 @@ pub struct FieldInfo {
 /// A position that the standard leaves unused has an empty title and type.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ComponentInfo {
+    /// Such as "Family Name".
     pub title: &'static str,
+    /// Such as FN.
     pub data_type: &'static str,
 }
 

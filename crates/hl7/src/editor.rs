@@ -27,20 +27,28 @@ struct Line<'a> {
     ending: Option<&'a str>,
 }
 
+/// Why an edit was not made. The message is then as it was.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
+    /// MSH-1 and MSH-2 cannot be set as values.
     #[error("MSH-1 and MSH-2 declare the delimiters, and cannot be changed")]
     Delimiters,
+    /// MSH must stay, and stay first.
     #[error("a message has one MSH segment, which comes first")]
     Header,
+    /// The message lacks this segment.
     #[error("the message has no {0} segment")]
     NoSegment(SegmentPath),
+    /// The path needs a delimiter that MSH-2 leaves out.
     #[error("the change needs the message's {0}, and MSH-2 declares none")]
     Undeclared(&'static str),
+    /// The new text has a delimiter that would end its part.
     #[error("the text holds a line end, or a delimiter that would spill out of its place")]
     Spills,
+    /// The text is not one segment.
     #[error("a segment starts with its name and the field separator")]
     NotASegment,
+    /// The segment goes on in lines that are no segments, which the edit would cut off.
     #[error("the {0} segment goes on in a line that is no segment, so the change would land inside a value")]
     Wrapped(SegmentName),
 }
@@ -60,14 +68,17 @@ impl<'a> Editor<'a> {
         Self { syntax: message.syntax, lines: lines.collect() }
     }
 
+    /// The message's own.
     pub fn delimiters(&self) -> &Delimiters {
         &self.syntax.delimiters
     }
 
+    /// As they now stand.
     pub fn segments(&self) -> impl ExactSizeIterator<Item = Segment<'_>> + DoubleEndedIterator {
         self.lines.iter().map(|line| Segment::new(line.name, &line.text, self.syntax))
     }
 
+    /// By its index, from 0.
     pub fn segment(&self, index: usize) -> Option<Segment<'_>> {
         self.lines.get(index).map(|line| Segment::new(line.name, &line.text, self.syntax))
     }

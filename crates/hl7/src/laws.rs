@@ -1,6 +1,6 @@
 //! What must hold for any input. The property tests and the fuzz targets both check these.
 
-use crate::ack::{Code, Fault, Reply, Request, Verdict};
+use crate::ack::{Acceptance, Code, Fault, Reply, Request};
 use crate::{Message, Path, Piece, ReadOptions, Splitter, Timestamp, split};
 
 /// Reading gives the same text back, and every way to a value gives the same value.
@@ -64,19 +64,20 @@ pub fn chunking_makes_no_difference(file: &[u8], chunk_sizes: &[usize], options:
     assert_eq!(pieces, split(file, options));
 
     for piece in &pieces {
-        let (request, verdict) = match piece {
+        let (request, acceptance) = match piece {
             Piece::Message(message) => {
                 let text = message.charset.decode(&message.bytes).expect("a message decodes");
                 assert!(Message::parse(&text).is_ok() && message.bytes.ends_with(b"\r"));
-                (Request::new(&message.bytes, Some(message.charset)), Verdict::Accepted)
+                (Request::new(&message.bytes, Some(message.charset)), Acceptance::Accepted)
             }
-            Piece::Unreadable(unreadable) => {
-                (Request::new(&unreadable.bytes, None), Verdict::Unreadable(Fault::from(&unreadable.error)))
-            }
+            Piece::Unreadable(unreadable) => (
+                Request::new(&unreadable.bytes, None),
+                Acceptance::Unreadable(Fault::from(&unreadable.error)),
+            ),
             Piece::Warning(_) => continue,
         };
         let now = "20260301081500+0100".parse().expect("a time");
-        let ack = request.answer(Code::ApplicationAccept, &verdict, "1", now);
+        let ack = request.answer(Code::ApplicationAccept, &acceptance, "1", now);
         assert!(!ack.windows(2).any(|pair| pair == b"\x1C\r"), "an ACK cannot end its own frame");
         if ack.is_ascii() && !ack.contains(&0x1B) {
             assert_eq!(Reply::parse(&ack).map(|reply| reply.code), Ok(Code::ApplicationAccept));

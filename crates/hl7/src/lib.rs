@@ -10,6 +10,20 @@
 //! An [`Editor`] changes a message, [`ack`] writes and reads replies, and [`identity`] says whose message it is.
 //! Every position that HL7 numbers (occurrence, field, repetition, component, subcomponent) counts from 1. No error
 //! quotes a patient's data.
+//!
+//! ```
+//! use heptad_hl7::Message;
+//!
+//! let message = Message::parse("MSH|^~\\&|LAB\rPID|1||4711^^^NORTH||Quill^Ada\r")?;
+//! assert_eq!(message.get(&"PID-5.2".parse()?), "Ada");
+//!
+//! let mut editor = message.edit();
+//! editor.set(&"PID-5.1".parse()?, "Salt & Quill")?;
+//! assert!(editor.to_string().ends_with("|Salt \\T\\ Quill^Ada\r"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
 
 pub mod ack;
 mod cells;

@@ -51,6 +51,7 @@ impl<'a> Message<'a> {
         self.text
     }
 
+    /// As MSH-1 and MSH-2 declare them.
     pub fn delimiters(&self) -> &Delimiters {
         &self.syntax.delimiters
     }
@@ -65,10 +66,12 @@ impl<'a> Message<'a> {
         self.view(&self.spans[0])
     }
 
+    /// In order, MSH first.
     pub fn segments(&self) -> impl ExactSizeIterator<Item = Segment<'a>> + DoubleEndedIterator {
         self.spans.iter().map(|span| self.view(span))
     }
 
+    /// In order.
     pub fn segments_named(&self, name: SegmentName) -> impl Iterator<Item = Segment<'a>> {
         self.spans.iter().filter(move |span| span.0 == name).map(|span| self.view(span))
     }
@@ -105,6 +108,7 @@ impl<'a> Message<'a> {
         self.occurrences(path).flat_map(|segment| segment.parts(path)).map(|part| part.value())
     }
 
+    /// Starts a changed copy. What is not edited stays as it is.
     pub fn edit(&self) -> Editor<'a> {
         Editor::new(self)
     }

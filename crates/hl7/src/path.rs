@@ -10,27 +10,39 @@ pub struct SegmentName([u8; 3]);
 /// A segment, or one occurrence of it: `OBX`, `OBX[2]`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SegmentPath {
+    /// Such as OBX.
     pub name: SegmentName,
+    /// The `[n]`, if it was written.
     pub occurrence: Option<usize>,
 }
 
 /// `SEG[occurrence]-field[repetition].component.subcomponent`, each counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Path {
+    /// `PID` of `PID-3[2].1`.
     pub segment: SegmentName,
+    /// The `[n]` after the segment's name, if it was written.
     pub occurrence: Option<usize>,
+    /// `3` of `PID-3[2].1`.
     pub field: usize,
+    /// The `[n]` after the field, if it was written.
     pub repetition: Option<usize>,
+    /// `None` for a path that stops at the field.
     pub component: Option<usize>,
+    /// `None` for a path that stops before it.
     pub subcomponent: Option<usize>,
 }
 
+/// Why text is no path.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PathError {
+    /// It does not start with a segment's name.
     #[error("a segment's name is three letters or digits, such as PID or PV1")]
     Name,
+    /// It is not of the form `SEG-field.component.subcomponent`.
     #[error("a path is written SEG-field.component.subcomponent, such as PID-3.1, OBX[2]-5 or PID-3[2].1")]
     Shape,
+    /// A number is 0, or too large.
     #[error("positions in a path count from 1 and go up to {MAX_POSITION}")]
     Position,
 }
@@ -39,9 +51,13 @@ pub enum PathError {
 const MAX_POSITION: usize = 9999;
 
 impl SegmentName {
+    /// The header.
     pub const MSH: Self = Self(*b"MSH");
+    /// The patient.
     pub const PID: Self = Self(*b"PID");
+    /// An order.
     pub const OBR: Self = Self(*b"OBR");
+    /// An observation.
     pub const OBX: Self = Self(*b"OBX");
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -50,6 +66,7 @@ impl SegmentName {
             .then(|| Self(name.map(|byte| byte.to_ascii_uppercase())))
     }
 
+    /// In upper case.
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).expect("a segment's name is ASCII")
     }

@@ -10,6 +10,7 @@ use crate::{Charset, DecodeError, HeaderError, Message, Path, SegmentName, Unkno
 pub struct ReadOptions {
     /// Overrides MSH-18, and yields to a byte order mark.
     pub charset: Option<Charset>,
+    /// A larger message is unreadable, and only its start is kept.
     pub max_bytes: usize,
 }
 
@@ -23,7 +24,9 @@ impl Default for ReadOptions {
 /// without blank lines, a byte order mark or framing. UTF-16 has become UTF-8.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RawMessage {
+    /// As received, with CR after each segment.
     pub bytes: Vec<u8>,
+    /// Of `bytes`.
     pub charset: Charset,
 }
 
@@ -32,6 +35,7 @@ pub struct RawMessage {
 pub struct Unreadable {
     /// All of it, unless it is [partial](Self::partial).
     pub bytes: Vec<u8>,
+    /// Why.
     pub error: ReadError,
 }
 
@@ -45,32 +49,45 @@ impl Unreadable {
     }
 }
 
+/// Why bytes are no message.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
+    /// They have no usable MSH.
     #[error(transparent)]
     Header(#[from] HeaderError),
+    /// They are not text in their character set.
     #[error("{0}; set `charset` on the source to the character set that the sender uses")]
     Bytes(DecodeError),
+    /// MSH-18 names a set that is not known.
     #[error("MSH-18 names an {0}; set `charset` on the source to the one that the sender uses")]
     Charset(UnknownCharset),
+    /// There are more than this many.
     #[error("the message is larger than the source's `max_message_size` of {0} bytes")]
     TooLarge(usize),
+    /// There are more than [`RawMessage::MAX_SEGMENTS`] segments.
     #[error("the message has more than {} segments", RawMessage::MAX_SEGMENTS)]
     TooManySegments,
+    /// A second MSH starts in the middle of a line, at this place.
     #[error("another message's MSH starts in the middle of segment {0}; a line end is missing before it")]
     RunTogether(usize),
+    /// The sender began a new frame before this one ended.
     #[error("the sender began another frame before it ended this one")]
     Abandoned,
+    /// They are only the start of a message, as kept of an earlier fault.
     #[error("only the start of this message was kept; its sender must send it again")]
     Partial,
+    /// One frame or call has more than this many messages.
     #[error("one frame or call holds more than {0} messages; send them as a file, or in several")]
     TooManyMessages(usize),
+    /// They are an archive or a compressed file, of this kind.
     #[error("it is {0}; unpack it, and put the files that it holds in its place")]
     Packed(&'static str),
+    /// They came outside any MLLP frame.
     #[error(
         "it came outside any MLLP frame; the sender must start each message with 0x0B and end it with 0x1C 0x0D"
     )]
     Unframed,
+    /// Their frame ended before their last segment.
     #[error("it holds the bytes that end an MLLP frame (0x1C 0x0D) before its last segment")]
     EndedEarly,
 }
@@ -86,8 +103,10 @@ pub(crate) enum Mark {
 }
 
 impl RawMessage {
+    /// In one message.
     pub const MAX_SEGMENTS: usize = 1_000_000;
 
+    /// Decoded.
     pub fn text(&self) -> Cow<'_, str> {
         self.charset.decode_lossy(&self.bytes)
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::escape::Syntax;
 use crate::{Delimiters, Path, SegmentName};
 
+/// One line of a message.
 #[derive(Debug, Clone, Copy)]
 pub struct Segment<'a> {
     pub(crate) name: SegmentName,
@@ -57,6 +58,7 @@ impl<'a> Segment<'a> {
         Self { name, text: line.trim_end_matches(' '), syntax }
     }
 
+    /// Its first three letters.
     pub fn name(&self) -> SegmentName {
         self.name
     }
@@ -79,6 +81,7 @@ impl<'a> Segment<'a> {
         })
     }
 
+    /// Counted from 1, as HL7 does for MSH too. One that is absent is empty.
     pub fn field(&self, number: usize) -> Part<'a> {
         let absent = Part { raw: "", level: Level::Field, syntax: self.syntax };
         number.checked_sub(1).and_then(|index| self.fields().nth(index)).unwrap_or(absent)
@@ -108,6 +111,7 @@ impl<'a> Part<'a> {
         self.raw
     }
 
+    /// The explicit null is not empty.
     pub fn is_empty(&self) -> bool {
         self.raw.is_empty()
     }

@@ -16,17 +16,34 @@ use crate::{RawMessage, ReadError, ReadOptions, Unreadable, lines};
 /// What a file holds, in its order. The same bytes give the same pieces, however they were chunked.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Piece {
+    /// One that can be parsed.
     Message(RawMessage),
+    /// What should have been a message.
     Unreadable(Unreadable),
+    /// About what came just before it.
     Warning(Warning),
 }
 
+/// Something odd that costs no message.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Warning {
+    /// BTS-1 is wrong.
     #[error("BTS-1 counts {declared} messages, but the batch holds {found}")]
-    MessageCount { declared: u64, found: u64 },
+    MessageCount {
+        /// What the trailer says.
+        declared: u64,
+        /// What came.
+        found: u64,
+    },
+    /// FTS-1 is wrong.
     #[error("FTS-1 counts {declared} batches, but the file holds {found}")]
-    BatchCount { declared: u64, found: u64 },
+    BatchCount {
+        /// What the trailer says.
+        declared: u64,
+        /// What came.
+        found: u64,
+    },
+    /// Text that is no message, such as a title, was passed over.
     #[error("skipped {0} line(s) of text outside any message")]
     Text(usize),
 }
@@ -104,6 +121,7 @@ const OVERSIZE_KEPT: usize = 4096;
 const SLACK: usize = 4096;
 
 impl Splitter {
+    /// At the start of a file or a frame.
     pub fn new(options: ReadOptions) -> Self {
         Self {
             options,
@@ -120,6 +138,7 @@ impl Splitter {
         }
     }
 
+    /// Takes the next bytes, cut anywhere.
     pub fn push(&mut self, mut chunk: &[u8]) {
         if let Opening::Unknown(start) = &mut self.opening {
             let (more, rest) = chunk.split_at(chunk.len().min(packed::SIGNATURE_BYTES - start.len()));
@@ -169,6 +188,7 @@ impl Splitter {
         self.envelope.is_empty_batch()
     }
 
+    /// The next piece that is complete.
     pub fn pop(&mut self) -> Option<Piece> {
         self.pieces.pop_front()
     }

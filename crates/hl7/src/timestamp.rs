@@ -11,26 +11,38 @@ use jiff::tz::{Offset, TimeZone};
 pub struct Timestamp {
     /// The start of the period that was named.
     pub civil: DateTime,
+    /// How much of it was given.
     pub precision: Precision,
+    /// From UTC, if it was given.
     pub offset: Option<Offset>,
 }
 
+/// The last part that a time gives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Precision {
+    /// `YYYY`
     Year,
+    /// `YYYYMM`
     Month,
+    /// `YYYYMMDD`
     Day,
+    /// `YYYYMMDDHH`
     Hour,
+    /// `YYYYMMDDHHMM`
     Minute,
+    /// `YYYYMMDDHHMMSS`
     Second,
     /// With this many decimals, from 1 to 9.
     Fraction(u8),
 }
 
+/// Why text is no time.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TimestampError {
+    /// It is not of HL7's form.
     #[error("an HL7 time is written YYYY[MM[DD[HH[MM[SS[.S]]]]]][+/-ZZZZ]")]
     Shape,
+    /// There is no such date or time of day.
     #[error("there is no such date, time or zone")]
     Range,
 }

@@ -11,7 +11,7 @@ use crate::matching::{Cache, Match};
 use crate::output::{Format, OutputCharset, OutputDelimiters};
 use crate::view::View;
 use crate::written::{OneOrMore, given};
-use crate::{Failure, Output, Parsed, Steps, Verdict};
+use crate::{Failure, MatchResult, Output, Parsed, Steps};
 
 const MAX_NAME: usize = 75;
 
@@ -83,9 +83,9 @@ impl Gate<'_> {
         self.is_open_to(source) && self.tests.holds_with(view, Some(cache))
     }
 
-    pub fn explain(self, source: &str, view: View) -> Verdict {
-        let source = self.sources.map(|sources| Verdict::of_source(source, sources));
-        Verdict::all(source.into_iter().chain([self.tests.explain(view)]))
+    pub fn explain(self, source: &str, view: View) -> MatchResult {
+        let source = self.sources.map(|sources| MatchResult::of_source(source, sources));
+        MatchResult::all(source.into_iter().chain([self.tests.explain(view)]))
     }
 
     fn is_open_to(self, source: &str) -> bool {

@@ -26,7 +26,7 @@ pub use crate::destination::{Bin, Destination, Original, Prepared};
 pub use crate::diff::{Change, diff};
 pub use crate::lookup::Lookup;
 use crate::matching::Cache;
-pub use crate::matching::{Reason, Verdict};
+pub use crate::matching::{MatchResult, Reason};
 pub use crate::nearest::unknown_name;
 use crate::outline::Outline;
 pub use crate::output::Output;
@@ -54,8 +54,8 @@ pub enum Decision<'r> {
 /// What each bin and destination makes of a message, whichever wins.
 #[derive(Debug)]
 pub struct Explanation<'r> {
-    pub bins: Vec<(&'r Bin, Verdict)>,
-    pub destinations: Vec<(&'r Destination, Verdict)>,
+    pub bins: Vec<(&'r Bin, MatchResult)>,
+    pub destinations: Vec<(&'r Destination, MatchResult)>,
 }
 
 impl Rules {

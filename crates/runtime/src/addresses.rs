@@ -34,7 +34,7 @@ pub(crate) fn announce(process: &Process, address: SocketAddr) -> io::Result<Ann
 }
 
 /// The addresses of the service's live replicas.
-pub(crate) fn announced(data_dir: &Path, service: Service) -> Vec<String> {
+pub fn announced(data_dir: &Path, service: Service) -> Vec<String> {
     let entries = fs::read_dir(folder(data_dir)).into_iter().flatten().flatten();
     let mut addresses: Vec<String> = entries
         .filter(|entry| entry.file_name().to_string_lossy().starts_with(service.name()))

@@ -1,14 +1,14 @@
 use std::sync::Arc;
 
+use heptad_access::{Guard, Registry};
 use heptad_config::{Address, Config};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use crate::access::secret::{self, SecretError};
-use crate::access::{Guard, Registry};
-use crate::{Report, Service, client};
+use crate::secret::{self, SecretError};
+use crate::{Report, Service};
 
 /// Where the servers are, be they private or the user's. The URLs may hold passwords.
 #[derive(Clone, Default)]
@@ -37,7 +37,7 @@ struct Shared {
 impl Process {
     /// `listen` overrides the configured gRPC address.
     pub fn new(service: Service, config: Config, servers: Servers, listen: Option<Address>) -> Self {
-        let _ = client::SERVICE.set(service);
+        let _ = crate::service::CURRENT.set(service);
         Self(Arc::new(Shared {
             service,
             instance: format!("{:08x}", Uuid::new_v4().as_fields().0),
@@ -92,13 +92,13 @@ impl Process {
 
     /// Generates the engine's secret if there is none yet.
     pub fn guard(&self) -> Result<Guard, SecretError> {
-        Ok(Guard::new(&secret::find_or_generate(&self.config())?, self.registry()))
+        Ok(Guard::new(secret::find_or_generate(&self.config())?.expose(), self.registry()))
     }
 
     /// The same for all services of one engine. It gives the secret away to nobody.
     pub fn secret_digest(&self) -> Result<String, SecretError> {
         let secret = secret::find_or_generate(&self.config())?;
-        Ok(crate::access::hash(&format!("engine {}", secret.expose())))
+        Ok(heptad_access::hash(&format!("engine {}", secret.expose())))
     }
 
     pub(crate) fn listen(&self) -> Option<Address> {

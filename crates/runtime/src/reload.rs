@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use heptad_config::{Config, Problem};
+use heptad_proto::v1::Component;
 
 use crate::{Causes, Part, Process};
 
@@ -58,7 +59,7 @@ pub(crate) async fn follow_config(process: &Process) {
         problem = trouble.map(|trouble| {
             let part = problem
                 .take()
-                .unwrap_or_else(|| process.report().part("configuration", config.path.display()));
+                .unwrap_or_else(|| process.report().part(Component::Configuration, config.path.display()));
             part.set_problem(trouble);
             part
         });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use heptad_proto::v1::PartStatus;
+use heptad_proto::v1::{Component, PartStatus, Trouble};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -22,21 +22,21 @@ pub struct Report {
 }
 
 /// What is missing, each with the reason once a try has failed.
-pub(crate) type Waits = BTreeMap<&'static str, Option<String>>;
+pub(crate) type Waits = BTreeMap<Component, Option<String>>;
 
 impl Report {
     /// Keeps a starting service from being ready until it [`has`](Report::has) `what`. Nothing is wrong yet.
-    pub fn needs(&self, what: &'static str) {
+    pub fn needs(&self, what: Component) {
         self.waiting.send_modify(|waiting| _ = waiting.entry(what).or_default());
     }
 
-    /// Says that the service cannot work without `what`, such as "Postgres". It is then not ready.
-    pub fn waiting_for(&self, what: &'static str, reason: impl Display) {
+    /// Says that the service cannot work without `what`. It is then not ready.
+    pub fn waiting_for(&self, what: Component, reason: impl Display) {
         let reason = reason.to_string();
         self.waiting.send_if_modified(|waiting| {
-            let changed = waiting.get(what).and_then(Option::as_ref) != Some(&reason);
+            let changed = waiting.get(&what).and_then(Option::as_ref) != Some(&reason);
             if changed {
-                tracing::warn!("waiting for {what}: {reason}");
+                tracing::warn!("waiting for {}: {reason}", what.word());
                 waiting.insert(what, Some(reason));
             }
             changed
@@ -44,11 +44,11 @@ impl Report {
     }
 
     /// Ends the wait for `what`, if there was one.
-    pub fn has(&self, what: &'static str) {
+    pub fn has(&self, what: Component) {
         self.waiting.send_if_modified(|waiting| {
-            let wait = waiting.remove(what);
+            let wait = waiting.remove(&what);
             if let Some(Some(_)) = wait {
-                tracing::info!("{what} is there");
+                tracing::info!("{} is there", what.word());
             }
             wait.is_some()
         });
@@ -59,9 +59,11 @@ impl Report {
     }
 
     /// Adds a line to the status, which stays until the last clone of the part is dropped.
-    pub fn part(&self, kind: &'static str, name: impl Display) -> Part {
-        let status = PartStatus { kind: kind.to_owned(), name: name.to_string(), ..PartStatus::default() };
+    pub fn part(&self, component: Component, name: impl Display) -> Part {
+        let status =
+            PartStatus { kind: component.word().to_owned(), name: name.to_string(), ..PartStatus::default() };
         let part = Part(Arc::new(Mutex::new(Line {
+            component,
             status,
             confidential: None,
             logged: None,
@@ -86,28 +88,36 @@ impl Report {
         self.waiting.subscribe()
     }
 
-    /// Only a failure begins with the server's name, which is how alerts tell it from a start.
-    pub(crate) fn describe_waits(&self) -> Vec<String> {
-        let describe = |(what, reason): (&&str, &Option<String>)| match reason {
-            Some(reason) => format!("{what}: {reason}"),
-            None => format!("its first steps with {what}"),
+    pub(crate) fn troubles(&self, sees_patients: bool) -> Vec<Trouble> {
+        let wait = |(what, reason): (&Component, &Option<String>)| Trouble {
+            component: (*what).into(),
+            name: String::new(),
+            cause: reason.clone().unwrap_or_default(),
         };
-        self.waiting.borrow().iter().map(describe).collect()
+        let mut troubles = Vec::from_iter(self.waiting.borrow().iter().map(wait));
+        troubles.extend(self.lines(sees_patients).into_iter().filter_map(|(component, part)| {
+            Some(Trouble { component: component.into(), name: part.name, cause: part.problem? })
+        }));
+        troubles
     }
 
-    pub(crate) fn parts(&self) -> Vec<PartStatus> {
+    pub fn parts(&self) -> Vec<PartStatus> {
         self.parts_for(false)
     }
 
     pub(crate) fn parts_for(&self, sees_patients: bool) -> Vec<PartStatus> {
-        let shown = |line: &Line| PartStatus {
-            problem: line.confidential.clone().filter(|_| sees_patients).or(line.status.problem.clone()),
-            ..line.status.clone()
+        self.lines(sees_patients).into_iter().map(|(_, part)| part).collect()
+    }
+
+    fn lines(&self, sees_patients: bool) -> Vec<(Component, PartStatus)> {
+        let shown = |line: &Line| {
+            let problem = line.confidential.clone().filter(|_| sees_patients).or(line.status.problem.clone());
+            (line.component, PartStatus { problem, ..line.status.clone() })
         };
-        let mut parts: Vec<PartStatus> =
-            self.parts.lock().iter().filter_map(|part| Some(shown(&part.upgrade()?.lock()))).collect();
-        parts.sort_by(|a, b| (&a.kind, &a.name).cmp(&(&b.kind, &b.name)));
-        parts
+        let mut lines =
+            Vec::from_iter(self.parts.lock().iter().filter_map(|part| Some(shown(&part.upgrade()?.lock()))));
+        lines.sort_by(|(_, a), (_, b)| (&a.kind, &a.name).cmp(&(&b.kind, &b.name)));
+        lines
     }
 }
 
@@ -117,6 +127,7 @@ pub struct Part(Arc<Mutex<Line>>);
 
 #[derive(Debug)]
 struct Line {
+    component: Component,
     status: PartStatus,
     /// The problem, with what only those may see who may see patients.
     confidential: Option<String>,
@@ -170,7 +181,7 @@ mod tests {
     #[test]
     fn a_problem_that_comes_back_shows_at_once_but_is_logged_only_after_a_while() {
         let report = Report::default();
-        let part = report.part("source", "lab");
+        let part = report.part(Component::Source, "lab");
         part.set_problem("full");
         let logged_at = part.0.lock().logged.as_ref().unwrap().1;
         assert!(!part.0.lock().is_news("full", logged_at + REPEAT_AFTER), "it never went away");

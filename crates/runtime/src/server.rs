@@ -7,9 +7,12 @@ use std::time::Duration;
 
 use axum::serve::Listener;
 use futures::FutureExt;
+use heptad_access::{Principal, layer};
 use heptad_config::Tls;
 use heptad_proto::v1::status_service_server::{StatusService, StatusServiceServer};
-use heptad_proto::v1::{Role, StatusRequest, StatusResponse};
+use heptad_proto::v1::{Role, StatusRequest, StatusResponse, Trouble};
+use heptad_telemetry::trace::Trace;
+use heptad_tls::{Acceptor, TlsError};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tonic::service::Routes;
@@ -18,14 +21,8 @@ use tonic::{Request, Response, Status};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use crate::access::secret::SecretError;
-use crate::access::{Caller, layer};
-use crate::tls::{Acceptor, TlsError};
-use crate::trace::Trace;
+use crate::secret::SecretError;
 use crate::{Process, addresses, reload};
-
-/// The largest gRPC message: room for a 64 MiB HL7 message, its transformed copy and more.
-pub const MAX_GRPC_BYTES: usize = 256 << 20;
 
 /// Work that is still unfinished this long after the signal is cut off, as a crash would cut it.
 const DRAIN_WITHIN: Duration = Duration::from_secs(45);
@@ -176,16 +173,19 @@ where
 {
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         // What the console is told, it shows to every role.
-        let caller = request.extensions().get::<Caller>();
-        let sees_patients = caller.is_some_and(|caller| !caller.is_service && caller.role >= Role::Analyst);
+        let caller = request.extensions().get::<Principal>();
+        let sees_patients =
+            caller.is_some_and(|caller| !caller.is_service() && caller.role() >= Role::Analyst);
         let backlog = tokio::time::timeout(BACKLOG_WITHIN, (self.backlog)()).await.ok().flatten();
         let report = self.process.report();
+        let troubles = report.troubles(sees_patients);
         Ok(Response::new(StatusResponse {
             service: self.process.service().to_string(),
             instance: self.process.instance().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: self.started_at,
-            waiting_for: report.describe_waits(),
+            waiting_for: troubles.iter().filter(|trouble| trouble.is_wait()).map(Trouble::awaited).collect(),
+            troubles,
             backlog,
             handled: report.handled(),
             parts: report.parts_for(sees_patients),

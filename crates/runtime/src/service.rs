@@ -3,6 +3,8 @@ use std::fmt;
 use heptad_config::Config;
 use heptad_config::services::Endpoint;
 
+pub(crate) static CURRENT: std::sync::OnceLock<Service> = std::sync::OnceLock::new();
+
 /// The services that serve gRPC, in the order in which a message meets them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Service {
@@ -18,6 +20,11 @@ impl Service {
     /// The four that move messages.
     pub const ALL: [Self; 4] = [Self::Ingest, Self::Store, Self::Router, Self::Scheduler];
 
+    /// The one that this process is, if any.
+    pub fn current() -> Option<Self> {
+        CURRENT.get().copied()
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Ingest => "ingest",
@@ -28,7 +35,7 @@ impl Service {
         }
     }
 
-    pub(crate) fn default_port(self) -> u16 {
+    pub fn default_port(self) -> u16 {
         match self {
             Self::Ingest => 8471,
             Self::Store => 8472,
@@ -38,7 +45,7 @@ impl Service {
         }
     }
 
-    pub(crate) fn endpoint(self, config: &Config) -> &Endpoint {
+    pub fn endpoint(self, config: &Config) -> &Endpoint {
         match self {
             Self::Ingest => &config.services.ingest,
             Self::Store => &config.services.store,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::survey::Survey;
+use heptad_client::survey::Survey;
 
 pub const POINTS: usize = 90;
 

@@ -5,20 +5,20 @@
 //! credential, so that the services check and audit the person and not the console.
 
 mod alerts;
-mod engine;
 mod history;
-pub mod mend;
 mod pages;
-mod survey;
+mod registry;
 mod web;
-mod words;
 
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use heptad_access::Guard;
+use heptad_client::survey::Survey;
+use heptad_proto::v1::Component;
 use heptad_proto::v1::alert_service_server::AlertServiceServer;
-use heptad_runtime::access::{Guard, secret};
+use heptad_runtime::secret;
 use heptad_runtime::{Process, ServeError};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -26,8 +26,6 @@ use tonic::service::Routes;
 
 use crate::alerts::Tracker;
 use crate::history::History;
-pub use crate::pages::messages::csv_of;
-use crate::survey::Survey;
 pub use crate::web::{Route, routes};
 
 const SURVEY_EVERY: Duration = Duration::from_secs(2);
@@ -38,7 +36,7 @@ pub enum Error {
     #[error("cannot listen for the console on {address}")]
     Listen { address: String, source: io::Error },
     #[error("cannot use `console.tls`")]
-    Tls(#[from] heptad_runtime::tls::TlsError),
+    Tls(#[from] heptad_tls::TlsError),
     #[error(transparent)]
     Serve(#[from] ServeError),
 }
@@ -57,7 +55,7 @@ struct Console {
 
 /// Runs until shutdown, whichever other services are there.
 pub async fn run(process: Process) -> Result<(), Error> {
-    process.set_registry(engine::Remote(process.clone()));
+    process.set_registry(registry::Remote(process.clone()));
     let config = process.config();
     let listener = web::Listener::bind(&config.console).await?;
     let console = Arc::new(Console {
@@ -70,7 +68,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         alerts: Mutex::default(),
     });
     let url = console.site.url(&config);
-    let _in_status = process.report().part("console", &url);
+    let _in_status = process.report().part(Component::Console, &url);
     tracing::info!(
         "the console is at {url} ; sign in with the secret in {}, or with a token from `heptad tokens create`",
         secret::whereabouts(&config)

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
+use heptad_access::{Need, Principal};
 use heptad_config::Config;
-use heptad_config::sources::Intake;
+use heptad_connectors::source::{Arrival, Intake, Source};
 use heptad_hl7::ReadOptions;
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::ingest_service_server::IngestService;
@@ -14,11 +15,9 @@ use heptad_proto::v1::{
     Role, SourceActivity, SubmitRequest, SubmitResponse, Submitted,
 };
 use heptad_runtime::Causes;
-use heptad_runtime::access::{Caller, Need};
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::Ingest;
-use crate::source::{Arrival, Source};
 
 /// How long a caller waits for a broker that is down or full.
 const HOLD: Duration = Duration::from_secs(30);
@@ -65,7 +64,7 @@ impl IngestService for Api {
     }
 
     async fn edit(&self, request: Request<EditRequest>) -> Result<Response<Submitted>, Status> {
-        let editor = request.extensions().get::<Caller>().map_or("", |caller| &caller.name);
+        let editor = request.extensions().get::<Principal>().map(Principal::name).unwrap_or_default();
         let origin = format!("edited by {editor}");
         let EditRequest { replaces, source, body, charset, destination } = request.into_inner();
         let Submission { source, mut arrivals, mut response } =
@@ -91,15 +90,12 @@ impl IngestService for Api {
         request: Request<ListSourcesRequest>,
     ) -> Result<Response<ListSourcesResponse>, Status> {
         // A sender may put a patient in a file's name.
-        let caller = request.extensions().get::<Caller>();
+        let caller = request.extensions().get::<Principal>();
         let sees_origins = caller.is_some_and(|caller| caller.may(Need::Role(Role::Analyst)));
         let config = self.0.bus.process().config();
         let sources = config.sources.iter().map(|(name, source)| {
-            let (kind, place) = match source.intake() {
-                Some(Intake::Folder(folder)) => ("folder", folder.path.display().to_string()),
-                Some(Intake::Mllp(mllp)) => ("mllp", mllp.listen.to_string()),
-                None => ("grpc", String::new()),
-            };
+            let (kind, place) =
+                source.kind().map_or(("grpc", String::new()), |kind| (kind.name(), kind.address()));
             let (paused, seen) = (self.0.pauses.is_paused(name), self.0.activities.of(name).snapshot());
             let last_origin = if sees_origins { seen.last_origin } else { String::new() };
             SourceActivity { name: name.clone(), kind: kind.to_owned(), place, paused, last_origin, ..seen }

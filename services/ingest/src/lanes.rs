@@ -3,19 +3,24 @@
 //! A batch is whatever gathered while the last one was being published, so a lone message is not delayed.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use heptad_bus::{Bus, Lane, Subject};
+use heptad_connectors::activity::Activity;
+use heptad_connectors::source::{Arrival, Intake, Source};
 use heptad_proto::ReceiptId;
+use heptad_proto::v1::Component;
 use heptad_proto::v1::Receipt;
-use heptad_runtime::trace::Trace;
-use heptad_runtime::{Backoff, Causes, failpoint, metrics, telemetry};
+use heptad_runtime::Report;
+use heptad_runtime::{Backoff, Causes, failpoint};
+use heptad_telemetry::metrics;
+use heptad_telemetry::trace::Trace;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::TaskTracker;
 use tracing::{Instrument, Span};
 
 use crate::Ingest;
-use crate::source::{Arrival, Source};
 
 /// The bodies of a batch, leaving room for the rest of its receipts in one broker entry.
 pub const BATCH_BYTES: usize = 800 << 10;
@@ -34,10 +39,9 @@ struct Offer {
     accepted: oneshot::Sender<()>,
 }
 
-impl Ingest {
-    /// Waits until the broker has `arrivals`, counting them in `accepted` as it gets them. None is accepted
-    /// before an earlier one, so a caller that gives up knows where its sender must start again.
-    pub async fn accept(&self, source: &Source, arrivals: &[Arrival], accepted: &mut usize) {
+#[tonic::async_trait]
+impl Intake for Ingest {
+    async fn accept(&self, source: &Source, arrivals: &[Arrival], accepted: &mut usize) {
         let _waiting = self.lanes.senders.token();
         self.open_for(source).await;
         for run in arrivals.chunk_by(|one, next| one.lane == next.lane) {
@@ -48,10 +52,20 @@ impl Ingest {
         }
     }
 
+    fn activity(&self, source: &str) -> Arc<Activity> {
+        self.activities.of(source)
+    }
+
+    fn report(&self) -> &Report {
+        self.bus.process().report()
+    }
+}
+
+impl Ingest {
     /// Waits while the source is paused, or its lanes are being changed.
     pub async fn open_for(&self, source: &Source) {
         self.pauses.resumed(&source.name).await;
-        self.divisions.in_force(source).await;
+        self.partitioning.in_force(source).await;
     }
 
     pub fn record(&self, source: &Source, receipts: &[Receipt]) {
@@ -119,7 +133,7 @@ async fn publish_offers(bus: Bus, lane: Lane, mut queue: mpsc::UnboundedReceiver
                 backoff.reset();
             }
             Err(error) => {
-                let part = trouble.get_or_insert_with(|| bus.process().report().part("lane", &lane));
+                let part = trouble.get_or_insert_with(|| bus.process().report().part(Component::Lane, &lane));
                 part.set_problem(format_args!("holding its senders: {}", Causes(&error)));
                 backoff.wait().await;
             }
@@ -130,7 +144,7 @@ async fn publish_offers(bus: Bus, lane: Lane, mut queue: mpsc::UnboundedReceiver
 /// The span that starts a batch's trace. It names the receipts, so that one message can be looked up.
 pub fn accepting<'a>(source: &str, receipts: impl ExactSizeIterator<Item = &'a Receipt>) -> Span {
     let messages = receipts.len();
-    let ids = telemetry::exports_spans().then(|| {
+    let ids = heptad_telemetry::exports_spans().then(|| {
         let ids = receipts.filter_map(|receipt| ReceiptId::try_from(&receipt.id).ok());
         ids.map(|id| id.to_string()).collect::<Vec<_>>().join(" ")
     });

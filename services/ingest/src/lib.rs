@@ -2,25 +2,24 @@
 //!
 //! A file leaves its folder, and a sender gets its answer, only once the broker has the messages on disk.
 
-mod activity;
-mod divisions;
-mod folder;
 mod grpc;
 mod lanes;
-mod mllp;
+mod listening;
+mod partitioning;
 mod pauses;
-mod source;
+mod polling;
 
 use std::sync::Arc;
 
 use heptad_bus::Bus;
+use heptad_connectors::activity::Activities;
+use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::v1::ingest_service_server::IngestServiceServer;
-use heptad_runtime::{MAX_GRPC_BYTES, Process};
+use heptad_runtime::Process;
 use tonic::service::Routes;
 
-use crate::activity::Activities;
-use crate::divisions::Divisions;
 use crate::lanes::Lanes;
+use crate::partitioning::Partitioning;
 use crate::pauses::Pauses;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +35,7 @@ struct Ingest {
     bus: Bus,
     lanes: Lanes,
     pauses: Pauses,
-    divisions: Divisions,
+    partitioning: Partitioning,
     activities: Activities,
 }
 
@@ -45,20 +44,20 @@ pub async fn run(process: Process) -> Result<(), Error> {
     let ingest = Arc::new(Ingest {
         lanes: Lanes::new(&bus),
         pauses: Pauses::follow(&bus),
-        divisions: Divisions::new(&bus),
+        partitioning: Partitioning::new(&bus),
         activities: Activities::default(),
         bus,
     });
     let service =
         IngestServiceServer::new(grpc::Api(ingest.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
     let work = async {
-        tokio::join!(folder::read_all(&ingest), mllp::listen_all(&ingest));
+        tokio::join!(polling::poll_all(&ingest), listening::listen_all(&ingest));
         ingest.lanes.settled().await;
     };
     let counted = ingest.clone();
     let backlog = move || {
         let ingest = counted.clone();
-        async move { Some(folder::backlog(&ingest).await? + ingest.lanes.senders_waiting()) }
+        async move { Some(polling::backlog(&ingest).await? + ingest.lanes.senders_waiting()) }
     };
     Ok(process.serve(Routes::new(service), backlog, work).await?)
 }

@@ -5,18 +5,17 @@ mod catch_up;
 mod edits;
 
 use std::collections::HashMap;
-
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use heptad_bus::{Entries, Error, Item, Lane, Probe, Subject, Tenure, Unit};
+use heptad_bus::{Entries, Error, Item, Lane, Lease, Probe, Subject, Unit};
 use heptad_config::Config;
+use heptad_fair::Slot;
 use heptad_proto::v1::outcome::Event;
 use heptad_proto::v1::{Outcome, Place, Stored};
 use heptad_runtime::failpoint;
-use heptad_runtime::fair::Seat;
-use heptad_runtime::trace::Trace;
+use heptad_telemetry::trace::Trace;
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -32,10 +31,10 @@ const LONGEST_TURN: Duration = Duration::from_millis(250);
 struct Owner {
     router: Arc<Router>,
     lane: Lane,
-    tenure: Tenure,
-    seat: Seat<String>,
+    lease: Lease,
+    slot: Slot<String>,
     holds: LaneHolds,
-    /// The last place routed in this tenure. The store repeats what may not have reached the broker.
+    /// The last place routed in this lease. The store repeats what may not have reached the broker.
     routed: Option<Place>,
     /// The configuration whose links and queues the lane has gone over to.
     followed: Option<Arc<Config>>,
@@ -43,21 +42,21 @@ struct Owner {
     renames: HashMap<String, Probe>,
 }
 
-pub(crate) async fn route(router: Arc<Router>, lane: Lane, tenure: Tenure) -> Result<(), Error> {
+pub(crate) async fn route(router: Arc<Router>, lane: Lane, lease: Lease) -> Result<(), Error> {
     let holds = loop {
         if let Some(holds) = LaneHolds::take_over(&router.bus, &lane).await? {
             break holds;
-        } else if tenure.unless_ended(tokio::time::sleep(STORE_LOOK)).await.is_none() {
+        } else if lease.unless_ended(tokio::time::sleep(STORE_LOOK)).await.is_none() {
             return Ok(());
         }
     };
     let mut reader = router.bus.read(&Subject::stored(&lane)).await?;
-    tenure.part().clear_problem();
+    lease.part().clear_problem();
     let mut owner = Owner {
-        seat: router.gate.seat(),
+        slot: router.limiter.slot(),
         router,
         lane,
-        tenure: tenure.clone(),
+        lease: lease.clone(),
         holds,
         routed: None,
         followed: None,
@@ -77,7 +76,7 @@ pub(crate) async fn route(router: Arc<Router>, lane: Lane, tenure: Tenure) -> Re
                 () = catch_up_due, if is_holding => None,
             }
         };
-        match tenure.unless_ended(owner.seat.idle(next)).await {
+        match lease.unless_ended(owner.slot.idle(next)).await {
             None => break,
             Some(None) => next_catch_up = Instant::now() + owner.catch_up().await?,
             Some(Some(entries)) => {
@@ -110,12 +109,12 @@ impl Owner {
             Outcome { receipt_id: stored.receipt_id.clone(), happened_at, event: Some(Event::Routed(routed)) }
         };
         let outcomes: Vec<Outcome> = tokio::task::block_in_place(|| items.iter().map(route).collect());
-        self.seat.charge(items.len());
+        self.slot.charge(items.len());
         let decisions = outcomes.iter().filter_map(|outcome| match &outcome.event {
             Some(Event::Routed(routed)) => Some(routed),
             _ => None,
         });
-        heptad_runtime::metrics::routed(self.lane.source(), decisions);
+        heptad_telemetry::metrics::routed(self.lane.source(), decisions);
 
         let Router { bus, budgets, .. } = &*self.router;
         // Retries are few, and must not wait behind what has filled the budget.
@@ -142,7 +141,7 @@ impl Owner {
     async fn take_turn(&mut self) {
         let source = self.lane.source();
         let priority = self.router.overrides.borrow().source_priority(&self.router.process.config(), source);
-        self.seat.enter(source.to_owned(), priority).await;
+        self.slot.enter(source.to_owned(), priority).await;
     }
 
     async fn queue(&mut self, outbox: Outbox) -> Result<(), Error> {
@@ -158,18 +157,18 @@ impl Owner {
     /// Gives up the lane's turn if the broker keeps it waiting.
     async fn publish<T: Item>(&mut self, batches: &[(Subject<T>, Vec<T>)]) -> Result<(), Error> {
         let bus = &self.router.bus;
-        let each = batches.iter().map(|(subject, items)| bus.publish_patiently(subject, items, &self.tenure));
+        let each = batches.iter().map(|(subject, items)| bus.publish_patiently(subject, items, &self.lease));
         let mut all = std::pin::pin!(try_join_all(each));
         if let Ok(published) = tokio::time::timeout(LONGEST_TURN, &mut all).await {
             return published.map(drop);
         }
-        self.seat.leave();
+        self.slot.leave();
         all.await.map(drop)
     }
 
     fn describe_holds(&self) {
         let links: Vec<String> = self.holds.all().into_iter().map(|(link, _)| link).collect();
-        self.tenure.part().set_detail(match links.as_slice() {
+        self.lease.part().set_detail(match links.as_slice() {
             [] => String::new(),
             links => format!("copies for {} wait in the tables", links.join(", ")),
         });

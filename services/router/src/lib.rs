@@ -12,7 +12,7 @@ mod versions;
 use std::sync::Arc;
 
 use heptad_bus::{Bus, Overrides, Stream};
-use heptad_runtime::fair::Gate;
+use heptad_fair::Limiter;
 use heptad_runtime::{Process, ServeError};
 use tokio::sync::watch;
 use tonic::service::Routes;
@@ -34,7 +34,7 @@ struct Router {
     budgets: Budgets,
     history: versions::History,
     /// Shares the router among sources by their priority, when more lanes are busy than it has places.
-    gate: Gate<String>,
+    limiter: Limiter<String>,
     overrides: watch::Receiver<Arc<Overrides>>,
 }
 
@@ -46,7 +46,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         bus: bus.clone(),
         budgets: Budgets::default(),
         history: versions::History::default(),
-        gate: Gate::new(cores.div_ceil(2)),
+        limiter: Limiter::new(cores.div_ceil(2)),
         overrides: bus.follow_overrides(),
     });
     let lanes = || async {
@@ -55,7 +55,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         Ok(lanes.into_iter().collect())
     };
     let for_lanes = router.clone();
-    let work = bus.share(lanes, move |lane, tenure| lane::route(for_lanes.clone(), lane, tenure));
+    let work = bus.share(lanes, move |lane, lease| lane::route(for_lanes.clone(), lane, lease));
     let backlog = {
         let bus = bus.clone();
         move || backlog(bus.clone())

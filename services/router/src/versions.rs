@@ -5,11 +5,12 @@ use std::convert::Infallible;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
+use heptad_access::{self as access, Registry};
 use heptad_bus::{Bus, Error, Versioned};
 use heptad_config::Config;
 use heptad_proto::v1::AuditEntry;
+use heptad_proto::v1::Component;
 use heptad_runtime::Backoff;
-use heptad_runtime::access::{self, Registry};
 use parking_lot::Mutex;
 
 use crate::Router;
@@ -41,7 +42,7 @@ impl History {
 }
 
 pub(crate) async fn follow(router: &Router) -> Infallible {
-    let part = router.process.report().part("rules", "version");
+    let part = router.process.report().part(Component::Rules, "version");
     let mut changes = router.process.config_changes();
     loop {
         let config = changes.borrow_and_update().clone();

@@ -1,9 +1,9 @@
 //! The loop of a link's owner. It is one task, so its state needs no locks.
 
-mod orders;
-mod pace;
+mod commands;
 mod recorder;
 mod status;
+mod throttle;
 
 use std::collections::BTreeMap;
 use std::future::pending;
@@ -13,30 +13,32 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use heptad_bus::{Error, Overrides, Tenure};
+use heptad_bus::{Error, Lease, Overrides};
 use heptad_config::links::Link;
+use heptad_connectors::link::{Batch, SendResult, Transport};
+use heptad_fair::{FairQueue, Slot};
 use heptad_proto::v1::Activity;
-use heptad_runtime::fair::{Chooser, Seat};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 use tracing::Instrument;
 
-use self::pace::Pace;
 use self::recorder::Recorder;
+use self::throttle::Throttle;
 use crate::activity;
-use crate::lineup::Round;
+use crate::batching::Batching;
+use crate::buffer::Round;
 use crate::ownership::{LinkUnit, Replica};
 use crate::queue::Queue;
 use crate::record::{Record, checkpoint_key};
-use crate::transport::{Parcel, Sender, Shape, Verdict};
+use crate::relay::Relay;
 
 const TEND_EVERY: Duration = Duration::from_millis(200);
 
 /// After a restart of NATS, the last owner may be alive and about to record what it sent.
 const LAST_OWNERS_GRACE: Duration = Duration::from_millis(1200);
 
-/// Works on a link until its tenure ends. Even after a failure, it first records what it has sent.
-pub async fn run(replica: Replica, link: LinkUnit, tenure: Tenure) -> Result<(), Error> {
+/// Works on a link until its lease ends. Even after a failure, it first records what it has sent.
+pub async fn run(replica: Replica, link: LinkUnit, lease: Lease) -> Result<(), Error> {
     let (bus, name) = (replica.bus.clone(), link.name.clone());
     let is_free = |last: Option<&Activity>| {
         last.is_none_or(|last| !activity::is_current(last) || last.owner == bus.process().instance())
@@ -44,33 +46,33 @@ pub async fn run(replica: Replica, link: LinkUnit, tenure: Tenure) -> Result<(),
     activity::wait_until(&bus, &name, LAST_OWNERS_GRACE, is_free).await?;
 
     let (tell, told) = watch::channel(Activity::default());
-    let dispatcher = Dispatcher::new(replica, link, tenure, tell).await?;
+    let dispatcher = Dispatcher::new(replica, link, lease, tell).await?;
     tokio::join!(dispatcher.run(), activity::publish(&bus, &name, told)).0
 }
 
 /// A connection, and its way to the replica's limited senders.
-struct Courier {
-    sender: Sender,
-    seat: Seat<(String, String)>,
+struct Connection {
+    sender: Box<dyn Transport>,
+    slot: Slot<(String, String)>,
 }
 
 struct Dispatcher {
     replica: Replica,
-    tenure: Tenure,
+    lease: Lease,
     name: String,
     /// The defaults, for a link that has left the configuration.
     link: Link,
-    shape: Shape,
+    batching: Batching,
     overrides: Arc<Overrides>,
     queues: BTreeMap<String, Queue>,
-    chooser: Chooser<String>,
-    pace: Pace,
+    fair_queue: FairQueue<String>,
+    throttle: Throttle,
     /// The last to have been used comes last, and is used first.
-    idle: Vec<Courier>,
-    sending: FuturesUnordered<BoxFuture<'static, (Courier, Parcel, Verdict)>>,
+    idle: Vec<Connection>,
+    sending: FuturesUnordered<BoxFuture<'static, (Connection, Batch, SendResult)>>,
     recorder: Recorder,
     activity: watch::Sender<Activity>,
-    /// What ends the work before its tenure does.
+    /// What ends the work before its lease does.
     failure: Option<Error>,
 }
 
@@ -78,45 +80,50 @@ impl Dispatcher {
     async fn new(
         mut replica: Replica,
         LinkUnit { name, config }: LinkUnit,
-        tenure: Tenure,
+        lease: Lease,
         activity: watch::Sender<Activity>,
     ) -> Result<Self, Error> {
         // A pause or a hold must be known before the first send, so the follower's copy will not do.
         replica.overrides.mark_unchanged();
         let overrides = Arc::new(replica.bus.overrides().await?);
         if config.is_some() {
-            orders::forget_moves(&replica.bus, &overrides, &name).await?;
+            commands::forget_moves(&replica.bus, &overrides, &name).await?;
         }
-        let senders = Sender::for_link(&replica.bus, &name, config.as_ref());
-        let shape = Shape::of(config.as_ref());
+        let senders = match &config {
+            Some(link) => (0..link.connections())
+                .map(|_| heptad_connectors::transport(&replica.bus, &name, link))
+                .collect(),
+            None => vec![Box::new(Relay::new(&replica.bus, &name)) as Box<dyn Transport>],
+        };
+        let batching = Batching::of(config.as_ref());
         let link = config.unwrap_or_default();
         Ok(Self {
             idle: senders
                 .into_iter()
-                .map(|sender| Courier { sender, seat: replica.senders.seat() })
+                .map(|sender| Connection { sender, slot: replica.senders.slot() })
                 .collect(),
             recorder: Recorder::new(replica.bus.clone(), name.clone()),
-            pace: Pace::new(&link),
+            throttle: Throttle::new(&link),
             queues: BTreeMap::new(),
-            chooser: Chooser::default(),
+            fair_queue: FairQueue::default(),
             sending: FuturesUnordered::new(),
             failure: None,
             replica,
-            tenure,
+            lease,
             name,
             link,
-            shape,
+            batching,
             overrides,
             activity,
         })
     }
 
     fn is_stopping(&self) -> bool {
-        self.failure.is_some() || self.tenure.is_over()
+        self.failure.is_some() || self.lease.is_over()
     }
 
     fn is_free(&self, now: Instant) -> bool {
-        !self.idle.is_empty() && self.pace.allows(now, self.sending.len())
+        !self.idle.is_empty() && self.throttle.allows(now, self.sending.len())
     }
 
     async fn run(mut self) -> Result<(), Error> {
@@ -126,7 +133,7 @@ impl Dispatcher {
             let (now, stopping) = (Instant::now(), self.is_stopping());
             let needs_record = !stopping && self.start_sends(now);
             if !needs_record || self.recorder.problem().is_some() {
-                self.idle.iter_mut().for_each(|courier| courier.seat.leave());
+                self.idle.iter_mut().for_each(|connection| connection.slot.leave());
             }
             let is_due = self.record_due().is_some_and(|due| due <= now);
             if needs_record || is_due || self.sending.is_empty() {
@@ -138,18 +145,18 @@ impl Dispatcher {
 
             let (alarm, is_free) = (self.next_alarm(now), self.is_free(now));
             tokio::select! {
-                Some((courier, parcel, verdict)) = self.sending.next() => self.conclude(courier, parcel, verdict),
+                Some((connection, batch, result)) = self.sending.next() => self.conclude(connection, batch, result),
                 written = self.recorder.written() => self.recorded(written?),
                 read = read_any(&mut self.queues, now, is_free), if !stopping => self.failure = read.err(),
                 Ok(()) = self.replica.overrides.changed() => self.take_overrides(),
                 _ = tend.tick() => self.tend().await,
                 () = ring(alarm) => {}
-                () = self.tenure.ended(), if !stopping => {}
+                () = self.lease.ended(), if !stopping => {}
             }
         }
     }
 
-    /// Gives each idle courier a parcel. Says whether the queue whose turn it is must be recorded first.
+    /// Gives each idle connection a batch. Says whether the queue whose turn it is must be recorded first.
     ///
     /// The link then waits for that. If it went on with other queues, the speed of the broker's disk would
     /// decide the shares.
@@ -158,19 +165,19 @@ impl Dispatcher {
             let Some((name, round)) = self.whose_turn(now) else { break };
             let queue = self.queue(&name);
             let priority = queue.priority;
-            let Some(parcel) = queue.take(round) else { return true };
-            self.chooser.charge(&name, priority, parcel.copies.len());
-            self.pace.spend(now, parcel.copies.len());
+            let Some(batch) = queue.take(round) else { return true };
+            self.fair_queue.charge(&name, priority, batch.copies.len());
+            self.throttle.spend(now, batch.copies.len());
 
-            let mut courier = self.idle.pop().expect("the loop checks for one");
-            let (key, tenure, span) = ((self.name.clone(), name), self.tenure.clone(), parcel.span.clone());
+            let mut connection = self.idle.pop().expect("the loop checks for one");
+            let (key, lease, span) = ((self.name.clone(), name), self.lease.clone(), batch.span.clone());
             let send = async move {
-                let verdict = match tenure.unless_ended(courier.seat.enter(key, priority)).await {
-                    Some(()) => courier.sender.send(&parcel, &tenure).await,
-                    None => Verdict::Withheld,
+                let result = match lease.unless_ended(connection.slot.enter(key, priority)).await {
+                    Some(()) => connection.sender.send(&batch, &lease).await,
+                    None => SendResult::Withheld,
                 };
-                courier.seat.charge(parcel.copies.len());
-                (courier, parcel, verdict)
+                connection.slot.charge(batch.copies.len());
+                (connection, batch, result)
             };
             self.sending.push(send.instrument(span).boxed());
         }
@@ -180,25 +187,26 @@ impl Dispatcher {
     fn whose_turn(&mut self, now: Instant) -> Option<(String, Round)> {
         Round::both(now).into_iter().find_map(|round| {
             let busy = self.queues.iter().filter(|(_, queue)| queue.has_work(round)).map(|(name, _)| name);
-            Some((self.chooser.choose(busy)?.clone(), round))
+            Some((self.fair_queue.choose(busy)?.clone(), round))
         })
     }
 
-    fn conclude(&mut self, courier: Courier, parcel: Parcel, verdict: Verdict) {
-        self.pace.observe(&verdict);
+    fn conclude(&mut self, connection: Connection, batch: Batch, result: SendResult) {
+        self.throttle.observe(&result);
         // A peer may take fewer connections than configured, so one that failed is the last to be tried.
-        let place = if matches!(verdict, Verdict::Down { .. }) { 0 } else { self.idle.len() };
-        self.idle.insert(place, courier);
-        let queue = self.queues.get_mut(&parcel.queue).expect("queues are never removed");
-        self.replica.bus.process().report().add_handled(queue.conclude(&parcel, verdict, &self.link));
-        self.recorder.follow(parcel.span);
-        self.collect_remarks();
+        let place = if matches!(result, SendResult::Down { .. }) { 0 } else { self.idle.len() };
+        self.idle.insert(place, connection);
+        let queue = self.queues.get_mut(&batch.queue).expect("queues are never removed");
+        self.replica.bus.process().report().add_handled(queue.conclude(&batch, result, &self.link));
+        self.recorder.follow(batch.span);
+        self.collect_late_acks();
     }
 
-    fn collect_remarks(&mut self) {
-        let remarks: Vec<_> = self.idle.iter_mut().flat_map(|courier| courier.sender.remarks()).collect();
-        for remark in remarks {
-            self.queue(&remark.queue).note(remark);
+    fn collect_late_acks(&mut self) {
+        let late_acks: Vec<_> =
+            self.idle.iter_mut().flat_map(|connection| connection.sender.late_acks()).collect();
+        for late_ack in late_acks {
+            self.queue(&late_ack.queue).note(late_ack);
         }
     }
 
@@ -227,7 +235,7 @@ impl Dispatcher {
     /// When something that only time holds up can go on.
     fn next_alarm(&self, now: Instant) -> Option<Instant> {
         let rests = self.queues.values().filter_map(|queue| queue.next_wake(now));
-        let sends = rests.chain(self.pace.next_wake(now)).filter(|_| !self.idle.is_empty());
+        let sends = rests.chain(self.throttle.next_wake(now)).filter(|_| !self.idle.is_empty());
         sends.chain(self.record_due()).min()
     }
 
@@ -235,10 +243,10 @@ impl Dispatcher {
         if !self.is_stopping() {
             self.failure = self.open_new_queues().await.err();
         }
-        self.follow_orders();
-        self.pace.look_at_the_clock();
-        self.idle.iter_mut().for_each(|courier| courier.sender.listen());
-        self.collect_remarks();
+        self.follow_commands();
+        self.throttle.look_at_the_clock();
+        self.idle.iter_mut().for_each(|connection| connection.sender.listen());
+        self.collect_late_acks();
         self.show_status();
     }
 
@@ -246,7 +254,7 @@ impl Dispatcher {
         let names = self.replica.queue_names.borrow().get(&self.name).cloned().unwrap_or_default();
         for name in names {
             if self.queues.get(&name).is_none_or(|queue| queue.must_reopen() && self.recorder.is_idle()) {
-                let queue = Queue::open(&self.replica.bus, &self.name, &name, self.shape).await?;
+                let queue = Queue::open(&self.replica.bus, &self.name, &name, self.batching).await?;
                 if let Some(before) = self.queues.insert(name, queue) {
                     before.close().await?;
                 }

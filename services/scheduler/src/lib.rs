@@ -1,19 +1,20 @@
 //! Delivers queues to their links.
 //!
-//! Each link has one owner, which runs a [`dispatch`] loop: it reads every queue into a [`lineup`], gives
-//! the link's [`transport`] to the queue whose turn it is, and has the [`record`] of what happened written.
+//! Each link has one owner, which runs a [`dispatch`] loop: it reads every queue into a [`buffer`], gives
+//! the link's transport to the queue whose turn it is, and has the [`record`] of what happened written.
 //! Operators reach any replica through the [`api`], which meets the owners in the broker's shared state.
 //! Beside the links, [`jobs`] runs the agents.
 
 mod activity;
 mod api;
+mod batching;
+mod buffer;
 mod dispatch;
 mod jobs;
-mod lineup;
 mod ownership;
 mod queue;
 mod record;
-mod transport;
+mod relay;
 
 use heptad_bus::{Bus, Stream};
 use heptad_proto::v1::scheduler_service_server::SchedulerServiceServer;

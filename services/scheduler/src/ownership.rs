@@ -7,7 +7,8 @@ use std::sync::Arc;
 use heptad_bus::{Bus, Error, Overrides, Unit, name};
 use heptad_config::Config;
 use heptad_config::links::Link;
-use heptad_runtime::fair::Gate;
+use heptad_fair::Limiter;
+use heptad_proto::v1::Component;
 use tokio::sync::watch;
 
 use crate::dispatch;
@@ -29,8 +30,8 @@ impl fmt::Display for LinkUnit {
 }
 
 impl Unit for LinkUnit {
-    fn kind(&self) -> &'static str {
-        "link"
+    fn kind(&self) -> Component {
+        Component::Link
     }
 
     fn key(&self) -> String {
@@ -43,14 +44,14 @@ impl Unit for LinkUnit {
 pub struct Replica {
     pub bus: Bus,
     /// Keyed by link and queue.
-    pub senders: Gate<(String, String)>,
+    pub senders: Limiter<(String, String)>,
     pub overrides: watch::Receiver<Arc<Overrides>>,
     pub queue_names: watch::Receiver<QueueNames>,
 }
 
 pub async fn work_on_links(bus: Bus) {
     let (found, queue_names) = watch::channel(QueueNames::new());
-    let senders = Gate::new(0);
+    let senders = Limiter::new(0);
     let replica = Replica {
         bus: bus.clone(),
         senders: senders.clone(),
@@ -66,7 +67,7 @@ pub async fn work_on_links(bus: Bus) {
         found.send_replace(names);
         Ok(units)
     };
-    bus.share(units, move |link, tenure| dispatch::run(replica.clone(), link, tenure)).await;
+    bus.share(units, move |link, lease| dispatch::run(replica.clone(), link, lease)).await;
 }
 
 /// Every configured link and queue, and any other that has messages on the broker.

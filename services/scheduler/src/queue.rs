@@ -1,21 +1,22 @@
 //! One queue of a link, as its owner works through it.
 
-mod fate;
+mod outcomes;
 
 use std::mem;
 use std::time::Duration;
 
 use heptad_bus::{Bus, Entries, Error, Mark, Overrides, Reader, Subject, Versioned};
 use heptad_config::{Config, Priority};
+use heptad_connectors::link::Batch;
 use heptad_proto::v1::{Checkpoint, CopyName, FlowState, Outcome, QueueActivity, QueueSettings, Queued};
-use heptad_runtime::trace::Trace;
+use heptad_telemetry::trace::Trace;
 use prost::Message as _;
 use tokio::time::Instant;
 
 use crate::activity::Gauge;
-use crate::lineup::{self, Lineup, Round};
+use crate::batching::Batching;
+use crate::buffer::{self, Round, SendBuffer};
 use crate::record::{Progress, checkpoint_key};
-use crate::transport::{Parcel, Shape};
 
 const READ_BYTES: usize = 256 << 10;
 
@@ -41,12 +42,12 @@ pub struct Marks {
 pub struct Queue {
     link: String,
     name: String,
-    shape: Shape,
+    batching: Batching,
     /// Of the copies that were parked and are tried again.
     front: Reader<Queued>,
     reader: Reader<Queued>,
     read_up_to: Marks,
-    lineup: Lineup<Marks>,
+    buffer: SendBuffer<Marks>,
 
     /// Ahead of the stored one by what is not yet recorded.
     checkpoint: Checkpoint,
@@ -58,7 +59,7 @@ pub struct Queue {
     at_risk: usize,
 
     pub priority: Priority,
-    orders: QueueSettings,
+    commands: QueueSettings,
     skipped: Option<CopyName>,
     gauge: Gauge,
 }
@@ -80,7 +81,7 @@ impl Unrecorded {
 }
 
 impl Queue {
-    pub async fn open(bus: &Bus, link: &str, name: &str, shape: Shape) -> Result<Self, Error> {
+    pub async fn open(bus: &Bus, link: &str, name: &str, batching: Batching) -> Result<Self, Error> {
         let Versioned { value, revision } =
             bus.state().get::<Checkpoint>(&checkpoint_key(link, name)).await?;
         let checkpoint = value.unwrap_or_default();
@@ -88,18 +89,18 @@ impl Queue {
         Ok(Self {
             link: link.to_owned(),
             name: name.to_owned(),
-            shape,
+            batching,
             front: bus.read(&Subject::queue_front(link, name)).await?,
             read_up_to: Marks::default(),
             reader: bus.read(&Subject::queue(link, name)).await?,
-            lineup: Lineup::after(&checkpoint.lanes),
+            buffer: SendBuffer::after(&checkpoint.lanes),
             checkpoint,
             revision,
             unrecorded,
             last_mark: None,
             at_risk: 0,
             priority: Priority::default(),
-            orders: QueueSettings::default(),
+            commands: QueueSettings::default(),
             skipped: None,
             gauge: Gauge::default(),
         })
@@ -111,47 +112,47 @@ impl Queue {
 
     /// Whether it has left copies on the broker that it must now read again, and has nothing else in hand.
     pub fn must_reopen(&self) -> bool {
-        self.lineup.needs_rereading() && self.at_risk == 0 && self.unrecorded.since.is_none()
+        self.buffer.needs_rereading() && self.at_risk == 0 && self.unrecorded.since.is_none()
     }
 
-    /// Takes up the configuration and operators' orders. Says whether one of them was to try again.
+    /// Takes up the configuration and operators' commands. Says whether one of them was to try again.
     pub fn follow(&mut self, config: &Config, overrides: &Overrides) -> bool {
         let (link, name) = (&self.link, &self.name);
         self.priority = overrides.of_queue(link, name).unwrap_or_else(|| config.queue_priority(link, name));
         let of_link = overrides.settings.links.get(link);
-        let mut orders = of_link.and_then(|link| link.queues.get(name)).cloned().unwrap_or_default();
-        orders.paused |= of_link.is_some_and(|link| link.paused);
-        orders.wakes += of_link.map_or(0, |link| link.wakes);
-        let woken = orders.wakes != self.orders.wakes;
-        self.orders = orders;
+        let mut commands = of_link.and_then(|link| link.queues.get(name)).cloned().unwrap_or_default();
+        commands.paused |= of_link.is_some_and(|link| link.paused);
+        commands.wakes += of_link.map_or(0, |link| link.wakes);
+        let woken = commands.wakes != self.commands.wakes;
+        self.commands = commands;
 
         if woken {
-            self.lineup.wake();
+            self.buffer.wake();
         }
-        if self.checkpoint.hold.take_if(|hold| hold.wakes != self.orders.wakes).is_some() {
+        if self.checkpoint.hold.take_if(|hold| hold.wakes != self.commands.wakes).is_some() {
             self.checkpoint.parked_in_a_row = 0;
             self.unrecorded().moves_checkpoint = true;
         }
-        self.skip_if_ordered();
+        self.skip_if_told();
         woken
     }
 
     pub fn is_empty(&self) -> bool {
-        self.lineup.len() == 0
+        self.buffer.len() == 0
     }
 
     /// It reads far ahead only to find work for a link that would otherwise stand idle.
     fn wants_more(&self, now: Instant, link_is_free: bool) -> bool {
-        let runs_low = self.lineup.len() < self.shape.most.max(LOW_COPIES);
+        let runs_low = self.buffer.len() < self.batching.most.max(LOW_COPIES);
         let is_stalled =
-            || link_is_free && self.may_send() && !self.lineup.has_ready(Round { now, with_yielding: false });
-        self.lineup.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled()) && !self.lineup.needs_rereading()
+            || link_is_free && self.may_send() && !self.buffer.has_ready(Round { now, with_yielding: false });
+        self.buffer.bytes() < MAX_LINEUP_BYTES && (runs_low || is_stalled()) && !self.buffer.needs_rereading()
     }
 
     /// Waits for ever if it wants nothing. Cancelling it loses nothing.
     pub async fn read(&mut self, now: Instant, link_is_free: bool) -> Result<(), Error> {
         let (wants_front, wants_more) =
-            (self.lineup.bytes() < 2 * MAX_LINEUP_BYTES, self.wants_more(now, link_is_free));
+            (self.buffer.bytes() < 2 * MAX_LINEUP_BYTES, self.wants_more(now, link_is_free));
         let (entries, is_front) = tokio::select! {
             biased;
             entries = self.front.next(READ_BYTES), if wants_front => (entries?, true),
@@ -162,48 +163,48 @@ impl Queue {
         *(if is_front { &mut self.read_up_to.front } else { &mut self.read_up_to.rest }) = Some(mark);
         let span = tracing::info_span!(parent: None, "deliver", link = self.link, queue = self.name);
         Trace::continue_in(&span, &traces);
-        self.lineup.add(items, self.read_up_to, span);
-        if self.lineup.finished_up_to() != self.last_mark {
+        self.buffer.add(items, self.read_up_to, span);
+        if self.buffer.finished_up_to() != self.last_mark {
             self.unrecorded();
         }
-        self.skip_if_ordered();
+        self.skip_if_told();
         Ok(())
     }
 
     fn may_send(&self) -> bool {
-        if self.shape.moves {
-            self.orders.move_to.is_some()
+        if self.batching.moves {
+            self.commands.move_to.is_some()
         } else {
-            !self.orders.paused && self.checkpoint.hold.is_none()
+            !self.commands.paused && self.checkpoint.hold.is_none()
         }
     }
 
     /// Whether it competes for the link.
     pub fn has_work(&self, round: Round) -> bool {
         let gathered = || {
-            self.lineup.len() >= self.shape.least
-                || self.lineup.bytes() >= MAX_LINEUP_BYTES
-                || self.lineup.waiting_since().is_some_and(|since| round.now - since >= self.shape.gather)
+            self.buffer.len() >= self.batching.least
+                || self.buffer.bytes() >= MAX_LINEUP_BYTES
+                || self.buffer.waiting_since().is_some_and(|since| round.now - since >= self.batching.gather)
         };
-        self.may_send() && self.lineup.has_ready(round) && gathered() && !self.lineup.needs_rereading()
+        self.may_send() && self.buffer.has_ready(round) && gathered() && !self.buffer.needs_rereading()
     }
 
     pub fn next_wake(&self, now: Instant) -> Option<Instant> {
-        self.lineup.next_wake(now)
+        self.buffer.next_wake(now)
     }
 
     /// The next copies to send, or `None` if a record must be written first.
-    pub fn take(&mut self, round: Round) -> Option<Parcel> {
-        let room = self.shape.window.saturating_sub(self.at_risk);
-        if room < self.shape.least {
+    pub fn take(&mut self, round: Round) -> Option<Batch> {
+        let room = self.batching.window.saturating_sub(self.at_risk);
+        if room < self.batching.least {
             return None;
         }
-        let (copies, span) = self.lineup.take(self.shape.most.min(room), round);
+        let (copies, span) = self.buffer.take(self.batching.most.min(room), round);
         self.at_risk += copies.len();
-        Some(Parcel {
+        Some(Batch {
             queue: self.name.clone(),
             copies,
-            move_to: self.orders.move_to.clone(),
+            move_to: self.commands.move_to.clone(),
             started: round.now,
             span,
         })
@@ -216,7 +217,7 @@ impl Queue {
 
     /// Half of the window is recorded while the other half is sent.
     fn is_hurried(&self) -> bool {
-        2 * self.unrecorded.finished >= self.shape.window
+        2 * self.unrecorded.finished >= self.batching.window
     }
 
     /// Moves what is unrecorded into a record.
@@ -228,7 +229,7 @@ impl Queue {
         self.checkpoint.unreported.append(&mut self.unrecorded.outcomes);
         if !self.is_hurried() || self.checkpoint.encoded_len() > MAX_CHECKPOINT_BYTES {
             outcomes.append(&mut self.checkpoint.unreported);
-            self.last_mark = self.lineup.finished_up_to();
+            self.last_mark = self.buffer.finished_up_to();
         }
         let unrecorded = mem::replace(&mut self.unrecorded, Unrecorded::after(&self.checkpoint));
         Some(Progress {
@@ -259,15 +260,15 @@ impl Queue {
 
     /// `blocked` says what keeps the whole link from sending, if anything does.
     pub fn activity(&mut self, blocked: Option<&(FlowState, String)>) -> QueueActivity {
-        let head = self.lineup.head();
+        let head = self.buffer.head();
         let (state, reason) = match (&self.checkpoint.hold, head, blocked) {
-            (Some(hold), ..) if !self.shape.moves => (FlowState::Held, hold.reason.clone()),
-            _ if self.orders.paused && !self.shape.moves => {
+            (Some(hold), ..) if !self.batching.moves => (FlowState::Held, hold.reason.clone()),
+            _ if self.commands.paused && !self.batching.moves => {
                 (FlowState::Paused, "paused by an operator".to_owned())
             }
-            (_, None, _) if !self.shape.moves => (FlowState::Idle, String::new()),
+            (_, None, _) if !self.batching.moves => (FlowState::Idle, String::new()),
             (_, Some(_), Some(blocked)) => blocked.clone(),
-            _ if self.shape.moves => match &self.orders.move_to {
+            _ if self.batching.moves => match &self.commands.move_to {
                 Some(link) => (FlowState::Moving, format!("moving to {link}")),
                 None => (
                     FlowState::Removed,
@@ -279,7 +280,7 @@ impl Queue {
         };
         QueueActivity {
             condition: Some(self.gauge.condition(state, reason)),
-            head: head.map(|(copy, _)| lineup::name(copy)),
+            head: head.map(|(copy, _)| buffer::name(copy)),
             skipped: self.skipped.clone(),
         }
     }

@@ -51,7 +51,7 @@ impl Record {
         Ok(())
     }
 
-    /// If not, it holds only remarks and failed tries, and nothing rests on it.
+    /// If not, it holds only late_acks and failed tries, and nothing rests on it.
     pub fn moves_checkpoints(&self) -> bool {
         self.progress.iter().any(|progress| progress.checkpoint.is_some())
     }

@@ -5,9 +5,9 @@ pub(crate) mod patients;
 use std::sync::Arc;
 use std::time::Duration;
 
+use heptad_access::Registry;
 use heptad_proto::v1::{AuditEntry, Keyring};
 use heptad_runtime::Part;
-use heptad_runtime::access::Registry;
 use tonic::Status;
 use tonic::service::Routes;
 

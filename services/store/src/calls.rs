@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use heptad_bus::Tenure;
+use heptad_bus::Lease;
 use heptad_runtime::Causes;
 use sqlx::postgres::{PgDatabaseError, PgSeverity};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
@@ -35,7 +35,7 @@ pub(crate) async fn run(
     store: &Store,
     schema: &Schema,
     after_load: &AfterLoad,
-    tenure: &Tenure,
+    lease: &Lease,
 ) -> Result<(), Error> {
     let index = async {
         let indexed = async {
@@ -47,7 +47,7 @@ pub(crate) async fn run(
         std::future::pending().await
     };
     tokio::select! {
-        done = call_all(store, schema, after_load, tenure) => done,
+        done = call_all(store, schema, after_load, lease) => done,
         never = index => never,
     }
 }
@@ -56,31 +56,31 @@ async fn call_all(
     store: &Store,
     schema: &Schema,
     after_load: &AfterLoad,
-    tenure: &Tenure,
+    lease: &Lease,
 ) -> Result<(), Error> {
     let mut caller = Caller::connect(store, schema, after_load).await?;
-    tenure.part().clear_problem();
-    tenure.part().set_detail(format_args!("calls {}", after_load.procedure));
+    lease.part().clear_problem();
+    lease.part().set_detail(format_args!("calls {}", after_load.procedure));
     let mut any_unmarked = true;
-    while !tenure.is_over() {
+    while !lease.is_over() {
         any_unmarked = any_unmarked && mark_failures(store, schema).await?;
         let due = store.database.in_time(caller.due()).await?;
         if due.is_empty() {
-            tenure.unless_ended(tokio::time::sleep(LOOK_EVERY)).await;
+            lease.unless_ended(tokio::time::sleep(LOOK_EVERY)).await;
             continue;
         }
         let statement = caller.statement().await?;
-        for call in due.iter().take_while(|_| !tenure.is_over()) {
+        for call in due.iter().take_while(|_| !lease.is_over()) {
             let outcome = match &statement {
                 Ok(statement) => store.database.in_time(caller.call(statement, call)).await?,
                 Err(failure) => Err(failure.clone()),
             };
             match outcome {
-                Ok(()) => tenure.part().clear_problem(),
+                Ok(()) => lease.part().clear_problem(),
                 Err(failure) => {
                     caller.record_failure(call, &failure).await?;
                     any_unmarked = mark_failures(store, schema).await?;
-                    tenure.part().set_problem(format_args!(
+                    lease.part().set_problem(format_args!(
                         "the last call failed; StatusMessage says why in the rows with Processed = {FAILED}"
                     ));
                 }

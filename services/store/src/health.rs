@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use heptad_bus::Stream;
 use heptad_config::schemas::Prefix;
+use heptad_proto::v1::Component;
 use heptad_runtime::{Backoff, Causes, Part};
 use parking_lot::Mutex;
 
@@ -15,7 +16,7 @@ use crate::error::Fault;
 use crate::tables::Needs;
 use crate::{Error, Store, calls, records};
 
-const POSTGRES: &str = "Postgres";
+const POSTGRES: Component = Component::Postgres;
 const PING_EVERY: Duration = Duration::from_secs(2);
 const PING_WITHIN: Duration = Duration::from_secs(10);
 
@@ -167,7 +168,8 @@ impl Health {
             if count == 0 {
                 *part = None;
             } else {
-                let part = part.get_or_insert_with(|| self.store.process.report().part("messages", name));
+                let part =
+                    part.get_or_insert_with(|| self.store.process.report().part(Component::Messages, name));
                 part.set_problem(format_args!("{count} message(s) {advice}"));
             }
         }

@@ -24,23 +24,21 @@ mod work;
 use std::sync::Arc;
 
 use heptad_bus::Bus;
-use heptad_config::Config;
-use heptad_proto::v1::Receipt;
+use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::v1::audit_service_server::AuditServiceServer;
 use heptad_proto::v1::problem_service_server::ProblemServiceServer;
 use heptad_proto::v1::store_service_server::StoreServiceServer;
 use heptad_proto::v1::verify_service_server::VerifyServiceServer;
-use heptad_runtime::{MAX_GRPC_BYTES, Process};
+use heptad_runtime::Process;
 use tonic::service::Routes;
 
 use crate::database::Database;
+pub use crate::database::SESSION_SETTINGS;
 pub use crate::error::Error;
 use crate::health::Health;
 use crate::load::Admission;
 use crate::reconciler::{HighWater, Pairing};
 use crate::tables::{Schema, Schemas};
-
-pub use crate::database::SESSION_SETTINGS;
 
 /// What all of the service's tasks share.
 struct Store {
@@ -106,15 +104,4 @@ pub async fn run(process: Process) -> Result<(), Error> {
     };
     process.serve(routes, backlog, work).await?;
     outcome
-}
-
-/// A receipt that the store itself makes, with the settings of its source if that is configured.
-fn receipt_from(config: &Config, source: String) -> Receipt {
-    let settings = config.sources.get(&source).cloned().unwrap_or_default();
-    Receipt {
-        source,
-        check_duplicates: settings.check_duplicates,
-        drop_repeats_ms: settings.drop_repeats.map_or(0, |window| window.0.as_millis() as u64),
-        ..Receipt::default()
-    }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use heptad_bus::{Entries, Subject, Tenure};
+use heptad_bus::{Entries, Lease, Subject};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::outcome::Event;
 use heptad_proto::v1::{DeliveryState, Outcome, Routed, RoutedCopy, Tried};
 use heptad_runtime::failpoint;
-use heptad_runtime::trace::Trace;
+use heptad_telemetry::trace::Trace;
 use sqlx::PgConnection;
 use tracing::Instrument;
 use uuid::Uuid;
@@ -23,10 +23,10 @@ const BATCH_BYTES: usize = 512 << 10;
 /// Nothing waits for an outcome, so a trickle of them shares commits.
 const GATHER: std::time::Duration = std::time::Duration::from_millis(100);
 
-pub(crate) async fn run(store: Arc<Store>, tenure: Tenure) -> Result<(), Error> {
+pub(crate) async fn run(store: Arc<Store>, lease: Lease) -> Result<(), Error> {
     let mut reader = store.bus.read(&Subject::outcomes()).await?;
-    tenure.part().clear_problem();
-    while let Some(entries) = tenure.unless_ended(reader.next(BATCH_BYTES)).await {
+    lease.part().clear_problem();
+    while let Some(entries) = lease.unless_ended(reader.next(BATCH_BYTES)).await {
         let Entries { items, bytes, mark, traces } = entries?;
         let span = tracing::info_span!("record outcomes", outcomes = items.len());
         Trace::continue_in(&span, &traces);

@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use heptad_bus::{Lane, Stream, Tenure, Unit};
+use heptad_bus::{Lane, Lease, Stream, Unit};
 use heptad_config::schemas::Prefix;
+use heptad_proto::v1::Component;
 
 use crate::calls::{self, AfterLoad};
 use crate::{Error, Store, audit, load, outcomes, reconciler, upkeep};
@@ -29,7 +30,7 @@ pub(crate) async fn share(store: &Arc<Store>) {
         return;
     }
     let for_workers = store.clone();
-    store.bus.share(|| list(store), move |work, tenure| run(for_workers.clone(), work, tenure)).await;
+    store.bus.share(|| list(store), move |work, lease| run(for_workers.clone(), work, lease)).await;
 }
 
 async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
@@ -45,40 +46,38 @@ async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
     Ok(work)
 }
 
-async fn run(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error> {
+async fn run(store: Arc<Store>, work: Work, lease: Lease) -> Result<(), Error> {
     let paired = async {
         // Either server may have been replaced since the work last ran.
-        let Some(paired) = tenure.unless_ended(store.pairing.ensure(&store)).await else { return Ok(()) };
+        let Some(paired) = lease.unless_ended(store.pairing.ensure(&store)).await else { return Ok(()) };
         paired?;
-        Box::pin(run_paired(store.clone(), work, tenure.clone())).await
+        Box::pin(run_paired(store.clone(), work, lease.clone())).await
     };
     store.database.until_reconnected(Box::pin(paired)).await
 }
 
-async fn run_paired(store: Arc<Store>, work: Work, tenure: Tenure) -> Result<(), Error> {
+async fn run_paired(store: Arc<Store>, work: Work, lease: Lease) -> Result<(), Error> {
     match work {
-        Work::Lane(lane) => unless_stuck(&tenure, load::run_lane(store, lane, tenure.clone())).await,
-        Work::Outcomes => unless_stuck(&tenure, outcomes::run(store, tenure.clone())).await,
+        Work::Lane(lane) => unless_stuck(&lease, load::run_lane(store, lane, lease.clone())).await,
+        Work::Outcomes => unless_stuck(&lease, outcomes::run(store, lease.clone())).await,
         // Each step of these is one transaction, so they can stop anywhere.
-        Work::Upkeep => tenure.unless_ended(upkeep::run(&store, tenure.part())).await.unwrap_or(Ok(())),
-        Work::Audit => tenure.unless_ended(audit::run(&store, tenure.part())).await.unwrap_or(Ok(())),
-        Work::Reconciler => {
-            tenure.unless_ended(reconciler::run(&store, tenure.part())).await.unwrap_or(Ok(()))
-        }
+        Work::Upkeep => lease.unless_ended(upkeep::run(&store, lease.part())).await.unwrap_or(Ok(())),
+        Work::Audit => lease.unless_ended(audit::run(&store, lease.part())).await.unwrap_or(Ok(())),
+        Work::Reconciler => lease.unless_ended(reconciler::run(&store, lease.part())).await.unwrap_or(Ok(())),
         Work::Pruning(prefix, keep) => {
             let schema = store.schemas.get(&prefix);
-            tenure.unless_ended(upkeep::prune(&store, &schema, keep, tenure.part())).await.unwrap_or(Ok(()))
+            lease.unless_ended(upkeep::prune(&store, &schema, keep, lease.part())).await.unwrap_or(Ok(()))
         }
         Work::Calls(prefix, after_load) => {
-            calls::run(&store, &store.schemas.get(&prefix), &after_load, &tenure).await
+            calls::run(&store, &store.schemas.get(&prefix), &after_load, &lease).await
         }
     }
 }
 
-/// Drops work that an absent Postgres keeps from ending with its tenure. That is as safe as a crash.
-async fn unless_stuck(tenure: &Tenure, work: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
+/// Drops work that an absent Postgres keeps from ending with its lease. That is as safe as a crash.
+async fn unless_stuck(lease: &Lease, work: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
     let overdue = async {
-        tenure.ended().await;
+        lease.ended().await;
         tokio::time::sleep(FINISH_WITHIN).await;
     };
     tokio::select! {
@@ -88,12 +87,12 @@ async fn unless_stuck(tenure: &Tenure, work: impl Future<Output = Result<(), Err
 }
 
 impl Unit for Work {
-    fn kind(&self) -> &'static str {
+    fn kind(&self) -> Component {
         match self {
             Self::Lane(lane) => lane.kind(),
-            Self::Outcomes | Self::Upkeep | Self::Audit | Self::Reconciler => "task",
-            Self::Calls(..) => "after_load",
-            Self::Pruning(..) => "keep",
+            Self::Outcomes | Self::Upkeep | Self::Audit | Self::Reconciler => Component::Task,
+            Self::Calls(..) => Component::AfterLoad,
+            Self::Pruning(..) => Component::Keep,
         }
     }
 

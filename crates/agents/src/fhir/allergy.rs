@@ -1,21 +1,27 @@
 use super::concept::term;
 use super::{Concept, Object, Time, annotations};
 
+/// An allergy or intolerance. What is not known stays empty.
 #[derive(Debug, Clone, Default)]
 pub struct Allergy {
+    /// The allergen.
     pub substance: Concept,
     /// A code of AL1-2, or a word such as `food` or `drug`.
     pub category: String,
     /// A code of AL1-4, or `mild`, `moderate` or `severe`.
     pub severity: String,
+    /// What it causes, in words.
     pub reactions: Vec<String>,
     /// A code of IAM-17, or a word of FHIR's. Default: active.
     pub status: String,
+    /// When it was first seen.
     pub onset: Option<Time>,
+    /// Free text.
     pub notes: Vec<String>,
 }
 
 impl Allergy {
+    /// As an AllergyIntolerance, without its patient.
     pub fn into_resource(mut self) -> Object {
         let (clinical, verification) = match self.status.trim().to_lowercase().as_str() {
             "i" | "inactive" => ("inactive", None),

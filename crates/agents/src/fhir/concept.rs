@@ -2,27 +2,34 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Object;
 
+/// A code of one coding system.
 #[derive(Debug, Clone, Default)]
 pub struct Coding {
+    /// Such as `2951-2`.
     pub code: String,
+    /// What the code means, in words.
     pub display: String,
     /// A URI, or a name such as `LN`, `LOINC` or a sender's own.
     pub system: String,
 }
 
+/// A CodeableConcept.
 #[derive(Debug, Clone, Default)]
 pub struct Concept {
+    /// The same thing in each coding system.
     pub codings: Vec<Coding>,
     /// Default: the first display, or else the first code.
     pub text: String,
 }
 
 impl Concept {
+    /// With one coding.
     pub fn coded(code: &str, display: &str, system: &str) -> Self {
         let coding = Coding { code: code.to_owned(), display: display.to_owned(), system: system.to_owned() };
         Self { codings: vec![coding], text: String::new() }
     }
 
+    /// With words and no code.
     pub fn text(text: &str) -> Self {
         Self { codings: Vec::new(), text: text.to_owned() }
     }

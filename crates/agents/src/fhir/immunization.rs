@@ -1,24 +1,35 @@
 use super::quantity::{amount, measured};
 use super::{Coding, Concept, Object, Time, annotations};
 
+/// A dose of a vaccine, given or refused. What is not known stays empty.
 #[derive(Debug, Clone, Default)]
 pub struct Immunization {
+    /// Best coded in CVX.
     pub vaccine: Concept,
+    /// When it was given.
     pub time: Option<Time>,
     /// A code of RXA-20, or a word such as `refused`. Default: completed.
     pub status: String,
     /// Why it was not given.
     pub refusal: Concept,
+    /// The amount, in `unit`.
     pub dose: String,
+    /// Such as mL.
     pub unit: Coding,
+    /// The vaccine's lot number.
     pub lot: String,
+    /// The maker's name.
     pub manufacturer: String,
+    /// Such as intramuscular.
     pub route: Concept,
+    /// Where on the body.
     pub site: Concept,
+    /// Free text.
     pub notes: Vec<String>,
 }
 
 impl Immunization {
+    /// As an Immunization, without its patient.
     pub fn into_resource(mut self) -> Object {
         let status = self.status.trim().to_lowercase().replace([' ', '_'], "-");
         let is_given = match status.as_str() {

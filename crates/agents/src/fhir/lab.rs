@@ -22,29 +22,42 @@ const FLAGS: &[(&str, &str)] = &[
     (">", "OFF SCALE HIGH"),
 ];
 
+/// A laboratory result. What is not known stays empty.
 #[derive(Debug, Clone, Default)]
 pub struct Lab {
+    /// What was measured.
     pub test: Concept,
+    /// A result may have only flags or notes.
     pub value: Option<Value>,
+    /// Of a numeric value.
     pub unit: Coding,
+    /// The reference range as text, such as `135-145`.
     pub range: String,
+    /// Codes of HL7's table 0078, such as `H`.
     pub flags: Vec<String>,
     /// A letter of OBX-11, or a word of FHIR's.
     pub status: String,
+    /// When the specimen was taken.
     pub time: Option<Time>,
+    /// Free text.
     pub notes: Vec<String>,
 }
 
+/// A result's value.
 #[derive(Debug, Clone)]
 pub enum Value {
     /// Such as `5.20` or `<0.5`. What is no number is kept as text.
     Number(String),
+    /// Kept as it is.
     Text(String),
+    /// Such as an organism.
     Coded(Concept),
+    /// Such as a due date.
     Time(Time),
 }
 
 impl Lab {
+    /// As an Observation, without its patient.
     pub fn into_resource(self) -> Object {
         let resource = Object::new()
             .text("resourceType", "Observation")

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 pub struct Object(BTreeMap<String, Box<RawValue>>);
 
 impl Object {
+    /// With no members.
     pub fn new() -> Self {
         Self::default()
     }
@@ -31,6 +32,7 @@ impl Object {
         self.with(key, text.replace(|c: char| c < ' ' && !matches!(c, '\t' | '\r' | '\n'), "").trim())
     }
 
+    /// Drops a member, if it is there.
     #[must_use]
     pub fn without(mut self, key: &str) -> Self {
         self.0.remove(key);

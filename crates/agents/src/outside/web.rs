@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use heptad_config::agents::{Auth, Web};
-use heptad_runtime::{Backoff, Causes, tls};
+use heptad_runtime::{Backoff, Causes};
+use heptad_tls as tls;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LINK, RETRY_AFTER};

@@ -24,7 +24,9 @@ const MAX_CONFLICTS: usize = 8;
 /// A source that was away for this many records in a row is not asked again in this run.
 const GIVE_UP_AFTER: u32 = 10;
 
+/// One pass of some handlers over every subscribed record.
 pub struct Run {
+    /// Each is asked about each record, in this order.
     pub handlers: Vec<Box<dyn Handler>>,
     /// The schemas whose `latest_messages` the handlers want.
     pub schemas: Vec<String>,
@@ -32,12 +34,14 @@ pub struct Run {
     pub concurrency: usize,
     /// For one try of one handler on one record.
     pub timeout: Duration,
+    /// Further tries when a source is away or slow.
     pub retries: u32,
     /// Counts, and writes nothing.
     pub dry_run: bool,
 }
 
 impl Run {
+    /// With the defaults of a configured agent.
     pub fn new(handlers: Vec<Box<dyn Handler>>) -> Self {
         let defaults = heptad_config::agents::Agent::default();
         Self {

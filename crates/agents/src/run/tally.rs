@@ -14,6 +14,7 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// So far.
     pub fn counts(&self) -> RunCounts {
         *self.counts.lock()
     }

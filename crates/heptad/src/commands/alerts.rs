@@ -1,10 +1,11 @@
 //! `heptad alerts`
 
 use anyhow::{Result, ensure};
+use heptad_client as client;
 use heptad_proto::time::timestamp;
 use heptad_proto::v1::alert_service_client::AlertServiceClient;
 use heptad_proto::v1::{Alert, ListAlertsRequest, TestAlertsRequest};
-use heptad_runtime::{Service, client};
+use heptad_runtime::Service;
 
 use super::answered;
 use crate::invocation::Invocation;

@@ -1,7 +1,7 @@
 //! An operator's choice about messages that would arrive after later ones of their patients.
 
 use anyhow::{Result, ensure};
-use heptad_console::mend::{Consent, Retried};
+use heptad_client::repair::{Consent, Retried};
 
 use crate::output::{self, counted, safe};
 

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use heptad_console::mend;
+use heptad_client as client;
+use heptad_client::repair;
 use heptad_proto::v1::problem_service_client::ProblemServiceClient;
 use heptad_proto::v1::{DiscardResponse, ListProblemsRequest, ProblemGroup};
-use heptad_runtime::{Service, client};
+use heptad_runtime::Service;
 
 use super::out_of_order::OutOfOrder;
 use super::{answered, refusal};
@@ -41,7 +42,7 @@ pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Re
     let config = invocation.addresses()?;
     match action.unwrap_or(Action::List { group: None }) {
         Action::List { group } => {
-            let limit = if group.is_some() { mend::GROUP_LIMIT } else { 0 };
+            let limit = if group.is_some() { repair::GROUP_LIMIT } else { 0 };
             let mut store = ProblemServiceClient::new(client::connect(&config, Service::Store).await?);
             let listed = answered(
                 store.list_problems(ListProblemsRequest { key: group.unwrap_or_default(), limit }).await,
@@ -53,16 +54,17 @@ pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Re
             })
         }
         Action::Retry { group, out_of_order } => {
-            let retried = mend::retry_group(&config, &group, i64::MAX, &out_of_order.consent())
+            let retried = repair::retry_group(&config, &group, i64::MAX, &out_of_order.consent())
                 .await
                 .map_err(refusal)?;
             OutOfOrder::report(&retried)?;
-            invocation.answer(&retried, mend::Retried::summary)?;
+            invocation.answer(&retried, repair::Retried::summary)?;
             ensure!(retried.rejected_again == 0, "see `heptad problems` for why");
             Ok(())
         }
         Action::Discard { group, reason } => {
-            let discarded = mend::discard_group(&config, &group, i64::MAX, reason).await.map_err(refusal)?;
+            let discarded =
+                repair::discard_group(&config, &group, i64::MAX, reason).await.map_err(refusal)?;
             invocation.answer(&DiscardResponse { discarded }, |_| {
                 format!("Discarded {}.", counted(discarded as usize, "message"))
             })
@@ -71,7 +73,7 @@ pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Re
 }
 
 fn describe(group: &ProblemGroup) -> String {
-    let (what, advice) = mend::explain(group.kind());
+    let (what, advice) = repair::explain(group.kind());
     let count = counted(group.count as usize, "message");
     let mut text = format!(
         "{}  {what}: {count} of {}\n  {}\n  {advice}\n",

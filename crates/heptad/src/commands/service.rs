@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use heptad_config::{Address, Config};
-use heptad_runtime::telemetry::{self, Telemetry};
+use heptad_exporters::{self as telemetry, Telemetry};
 use heptad_runtime::{Process, Servers, Service};
 use heptad_servers::Kind;
 

@@ -3,28 +3,29 @@
 use std::fmt::Display;
 
 use anyhow::{Result, anyhow};
+use heptad_client as client;
+use heptad_client::survey;
 use heptad_config::Config;
+use heptad_proto::v1::Component;
 use heptad_proto::v1::ingest_service_client::IngestServiceClient;
 use heptad_proto::v1::problem_service_client::ProblemServiceClient;
-use heptad_proto::v1::{
-    ListSourcesRequest, PauseSourceRequest, SourceActivity, SourceTally, TallySourcesRequest,
-};
-use heptad_runtime::{Service, client};
+use heptad_proto::v1::{PauseSourceRequest, SourceActivity, SourceTally, TallySourcesRequest};
+use heptad_runtime::Service;
 use serde::Serialize;
 
 use crate::invocation::Invocation;
-use crate::output::{self, Table};
+use crate::output::Table;
 
 const STORE_ANSWERS_WITHIN: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    order: Option<Order>,
+    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Order {
+enum Action {
     /// Show every source, its peers and its last message (the default)
     List,
     /// Stop taking messages: files stay where they are, and senders are held
@@ -44,10 +45,10 @@ struct Source {
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let config = invocation.addresses()?;
-    let request = match arguments.order.unwrap_or(Order::List) {
-        Order::List => return invocation.answer(&list(&config).await?, |sources| describe(sources)),
-        Order::Pause { source } => PauseSourceRequest { source, paused: true },
-        Order::Resume { source } => PauseSourceRequest { source, paused: false },
+    let request = match arguments.action.unwrap_or(Action::List) {
+        Action::List => return invocation.answer(&list(&config).await?, |sources| describe(sources)),
+        Action::Pause { source } => PauseSourceRequest { source, paused: true },
+        Action::Resume { source } => PauseSourceRequest { source, paused: false },
     };
     let mut ingest = IngestServiceClient::new(client::connect(&config, Service::Ingest).await?);
     ingest.pause_source(request.clone()).await.map_err(|status| anyhow!("{}", status.message()))?;
@@ -57,23 +58,15 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
 }
 
 async fn list(config: &Config) -> Result<Vec<Source>> {
-    let mut replicas = client::replicas(config, Service::Ingest).await;
-    if replicas.iter().any(Result::is_ok) {
-        replicas.retain(|replica| replica.as_ref().inspect_err(|error| output::note(error)).is_ok());
-    }
-    let mut sources: Vec<Source> = Vec::new();
-    for replica in replicas {
-        let answer = IngestServiceClient::new(replica?).list_sources(ListSourcesRequest {}).await;
-        for activity in answer.map_err(|status| anyhow!("{}", status.message()))?.into_inner().sources {
-            match sources.iter_mut().find(|source| source.activity.name == activity.name) {
-                Some(source) => add(&mut source.activity, activity),
-                None => sources.push(Source { activity, detail: String::new(), problem: None }),
-            }
-        }
-    }
+    let seen = survey::sources(config).await.map_err(super::refusal)?.into_values();
+    let mut sources =
+        Vec::from_iter(seen.map(|activity| Source { activity, detail: String::new(), problem: None }));
     let statuses = client::statuses(config, Service::Ingest).await;
-    for part in
-        statuses.into_iter().flatten().flat_map(|status| status.parts).filter(|part| part.kind == "source")
+    for part in statuses
+        .into_iter()
+        .flatten()
+        .flat_map(|status| status.parts)
+        .filter(|part| part.kind == Component::Source.word())
     {
         if let Some(source) = sources.iter_mut().find(|source| source.activity.name == part.name) {
             source.detail = part.detail;
@@ -95,15 +88,6 @@ async fn tally(config: &Config) -> Result<Vec<SourceTally>> {
     let mut store = ProblemServiceClient::new(client::connect(config, Service::Store).await?);
     let request = TallySourcesRequest { since_at: heptad_proto::time::now() };
     Ok(store.tally_sources(request).await?.into_inner().sources)
-}
-
-fn add(total: &mut SourceActivity, other: SourceActivity) {
-    total.accepted += other.accepted;
-    total.rejected += other.rejected;
-    total.peers.extend(other.peers);
-    if other.last_message_at > total.last_message_at {
-        (total.last_message_at, total.last_origin) = (other.last_message_at, other.last_origin);
-    }
 }
 
 fn describe(sources: &[Source]) -> String {

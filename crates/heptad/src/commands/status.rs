@@ -1,10 +1,11 @@
 //! `heptad status`
 
 use anyhow::{Result, bail};
+use heptad_client as client;
 use heptad_config::Config;
 use heptad_proto::time::timestamp;
 use heptad_proto::v1::StatusResponse;
-use heptad_runtime::{Causes, Service, client};
+use heptad_runtime::{Causes, Service};
 use serde::Serialize;
 
 use crate::invocation::Invocation;
@@ -27,6 +28,7 @@ pub async fn run(invocation: &Invocation) -> Result<()> {
         tokio::join!(Status::ask(&config), client::statuses(&config, Service::Console));
     // Messages move without the console, so only its alerts count, and not its absence.
     consoles.into_iter().flatten().for_each(|console| status.add(console));
+    fault.iter().for_each(|fault| crate::output::note(format_args!("warning: {fault}")));
     let is_told = |fault: &String| status.problems.iter().any(|problem| problem.contains(fault));
     let fault = fault.filter(|fault| !is_told(fault));
     status.problems.extend(fault.map(|fault| format!("configuration: {fault}")));
@@ -69,12 +71,7 @@ impl Status {
 
     fn add(&mut self, replica: StatusResponse) {
         self.ready &= replica.waiting_for.is_empty();
-        let waits =
-            replica.waiting_for.iter().map(|what| format!("the {} waits for {what}", replica.service));
-        let faults = replica.parts.iter().filter_map(|part| {
-            part.problem.as_ref().map(|problem| format!("{} {}: {problem}", part.kind, part.name))
-        });
-        for problem in waits.chain(faults) {
+        for problem in replica.troubles.iter().map(|trouble| trouble.sentence(&replica.service)) {
             if !self.problems.contains(&problem) {
                 self.problems.push(problem);
             }

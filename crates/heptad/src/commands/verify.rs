@@ -1,15 +1,13 @@
 //! `heptad verify`
 
 use anyhow::{Result, bail, ensure};
+use heptad_client::services;
 use heptad_config::Config;
-use heptad_proto::v1::verify_service_client::VerifyServiceClient;
 use heptad_proto::v1::{
     Discrepancy, DiscrepancyKind, RepairRequest, RepairResponse, VerifyRequest, VerifyResponse,
 };
-use heptad_runtime::Service;
-use heptad_runtime::client::{self, Connection};
 
-use super::answered;
+use super::{answered, refusal};
 use crate::invocation::Invocation;
 use crate::output::{Table, counted};
 
@@ -23,12 +21,8 @@ pub struct Arguments {
     dismiss: bool,
 }
 
-async fn store(config: &Config) -> Result<VerifyServiceClient<Connection>> {
-    Ok(VerifyServiceClient::new(client::connect(config, Service::Store).await?))
-}
-
 pub async fn run(Arguments { repair, dismiss }: Arguments, invocation: &Invocation) -> Result<()> {
-    let mut store = store(&invocation.addresses()?).await?;
+    let mut store = services::verify(&invocation.addresses()?).await.map_err(refusal)?;
     if repair || dismiss {
         return invocation.answer(&answered(store.repair(RepairRequest { dismiss }).await)?, describe_repair);
     }
@@ -40,7 +34,9 @@ pub async fn run(Arguments { repair, dismiss }: Arguments, invocation: &Invocati
 
 /// For an engine whose broker is empty.
 pub async fn require_agreement(config: &Config) -> Result<()> {
-    let found = answered(store(config).await?.verify(VerifyRequest { deep: false }).await)?;
+    let found = answered(
+        services::verify(config).await.map_err(refusal)?.verify(VerifyRequest { deep: false }).await,
+    )?;
     match Vec::from_iter(disagreements(&found).map(line)) {
         lines if lines.is_empty() => Ok(()),
         lines => bail!("nothing is under way, but messages are missing:\n  {}", lines.join("\n  ")),

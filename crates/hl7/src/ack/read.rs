@@ -6,6 +6,7 @@ use crate::{Charset, HeaderError, Message, lines};
 /// What a receiver answered. Its texts are the receiver's own and may name a patient: never log them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reply {
+    /// MSA-1.
     pub code: Code,
     /// MSA-2: the MSH-10 of the message that is answered.
     pub control_id: String,
@@ -15,12 +16,16 @@ pub struct Reply {
     pub errors: Vec<String>,
 }
 
+/// Why an answer is no acknowledgement.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ReplyError {
+    /// It has no readable MSH.
     #[error("the reply is not an HL7 message")]
     NotHl7(#[from] HeaderError),
+    /// It has no MSA segment.
     #[error("the reply has no MSA segment")]
     NoMsa,
+    /// MSA-1 is none of the six codes.
     #[error("MSA-1 of the reply is none of AA, AE, AR, CA, CE and CR")]
     UnknownCode,
 }

@@ -5,7 +5,8 @@ use crate::{Charset, Delimiters, HeaderError, Message, ReadError, Segment, Times
 
 /// What became of a message.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Acceptance {
+    /// It is safely stored.
     Accepted,
     /// The message is at fault, and sending it again will not help.
     Unreadable(Fault),
@@ -18,12 +19,13 @@ pub enum Verdict {
 pub struct Fault {
     /// A code and its name from HL7 table 0357.
     condition: (&'static str, &'static str),
-    /// The field of MSH that is at fault, or that would mend the fault.
+    /// The field of MSH that is at fault, or that would fix the fault.
     header_field: Option<usize>,
     text: String,
 }
 
 impl Fault {
+    /// A fault of the receiver's own, and not of the message.
     pub fn internal(text: impl Into<String>) -> Self {
         Self { condition: ("207", "Application internal error"), header_field: None, text: text.into() }
     }
@@ -100,27 +102,27 @@ impl Request {
     }
 
     /// The one answer of original mode.
-    pub fn original_code(verdict: &Verdict) -> Code {
-        match verdict {
-            Verdict::Accepted => Code::ApplicationAccept,
-            Verdict::Unreadable(_) => Code::ApplicationError,
-            Verdict::Unavailable(_) => Code::ApplicationReject,
+    pub fn original_code(acceptance: &Acceptance) -> Code {
+        match acceptance {
+            Acceptance::Accepted => Code::ApplicationAccept,
+            Acceptance::Unreadable(_) => Code::ApplicationError,
+            Acceptance::Unavailable(_) => Code::ApplicationReject,
         }
     }
 
     /// The answers that MSH-15 and MSH-16 ask for, in order: none, one or two.
-    pub fn codes(&self, verdict: &Verdict) -> Vec<Code> {
+    pub fn codes(&self, acceptance: &Acceptance) -> Vec<Code> {
         let header = self.message().header();
         let [accept, application] = [15, 16].map(|field| When::parse(&header.field(field).value()));
         let is_acknowledgement = self.is_acknowledgement();
         if accept.is_none() && application.is_none() && !is_acknowledgement {
-            return vec![Self::original_code(verdict)];
+            return vec![Self::original_code(acceptance)];
         }
-        let success = *verdict == Verdict::Accepted;
-        let commit = match verdict {
-            Verdict::Accepted => Code::CommitAccept,
-            Verdict::Unreadable(_) => Code::CommitReject,
-            Verdict::Unavailable(_) => Code::CommitError,
+        let success = *acceptance == Acceptance::Accepted;
+        let commit = match acceptance {
+            Acceptance::Accepted => Code::CommitAccept,
+            Acceptance::Unreadable(_) => Code::CommitReject,
+            Acceptance::Unavailable(_) => Code::CommitError,
         };
         let mut codes = Vec::new();
         if accept.is_some_and(|when| when.applies(success)) {
@@ -131,13 +133,13 @@ impl Request {
             && !is_acknowledgement
             && (success || codes.is_empty())
         {
-            codes.push(Self::original_code(verdict));
+            codes.push(Self::original_code(acceptance));
         }
         codes
     }
 
     /// An ACK in the sender's delimiters, version and character set, without framing.
-    pub fn answer(&self, code: Code, verdict: &Verdict, control_id: &str, now: Timestamp) -> Vec<u8> {
+    pub fn answer(&self, code: Code, acceptance: &Acceptance, control_id: &str, now: Timestamp) -> Vec<u8> {
         let header = self.message().header();
         let delimiters = &header.syntax.delimiters;
         let sent = |field| header.field(field).raw();
@@ -153,8 +155,8 @@ impl Request {
         let mut segments = vec![join(&msh, delimiters.field)];
 
         let msa = format!("MSA{0}{code}{0}{1}", delimiters.field, sent(10));
-        match verdict {
-            Verdict::Accepted => segments.push(match self.sequence_number() {
+        match acceptance {
+            Acceptance::Accepted => segments.push(match self.sequence_number() {
                 // -1 lets the sender start with any number.
                 Some(number) => {
                     let expected = if number > 0 { number } else { -1 };
@@ -162,7 +164,7 @@ impl Request {
                 }
                 None => msa,
             }),
-            Verdict::Unreadable(fault) | Verdict::Unavailable(fault) => {
+            Acceptance::Unreadable(fault) | Acceptance::Unavailable(fault) => {
                 // MSA-3 holds at most 80 characters.
                 let brief: String =
                     fault.text.split(';').next().unwrap_or_default().chars().take(80).collect();
@@ -249,13 +251,13 @@ impl When {
 mod tests {
     use super::*;
 
-    fn answer(message: &[u8], verdict: &Verdict) -> Vec<u8> {
+    fn answer(message: &[u8], acceptance: &Acceptance) -> Vec<u8> {
         let now = "20260301081500+0000".parse().unwrap();
-        Request::new(message, None).answer(Request::original_code(verdict), verdict, "9", now)
+        Request::new(message, None).answer(Request::original_code(acceptance), acceptance, "9", now)
     }
 
-    fn unreadable() -> Verdict {
-        Verdict::Unreadable(Fault::from(&ReadError::Header(HeaderError::Repeated('!'))))
+    fn unreadable() -> Acceptance {
+        Acceptance::Unreadable(Fault::from(&ReadError::Header(HeaderError::Repeated('!'))))
     }
 
     #[test]
@@ -263,7 +265,7 @@ mod tests {
         assert_eq!(
             answer(
                 b"MSH#!@%*#LAB#H\xF4pital#HUB!1#N###ORU!R01#7#T#2.3######8859/1\rPID#1\r",
-                &Verdict::Accepted
+                &Acceptance::Accepted
             ),
             b"MSH#!@%*#HUB!1#N#LAB#H\xF4pital#20260301081500+0000##ACK!R01#9#T#2.3######8859/1\rMSA#AA#7\r"
         );
@@ -299,10 +301,14 @@ mod tests {
             ("SU|ER", "CA", "AE"),
         ] {
             let request = Request::new(format!("MSH|^~\\&|||||||ADT|7|P|2.5|||{asked}").as_bytes(), None);
-            let codes = |verdict| {
-                request.codes(&verdict).iter().map(|code| code.as_str()).collect::<Vec<_>>().join(" ")
+            let codes = |acceptance| {
+                request.codes(&acceptance).iter().map(|code| code.as_str()).collect::<Vec<_>>().join(" ")
             };
-            assert_eq!((&*codes(Verdict::Accepted), &*codes(unreadable())), (accepted, refused), "{asked}");
+            assert_eq!(
+                (&*codes(Acceptance::Accepted), &*codes(unreadable())),
+                (accepted, refused),
+                "{asked}"
+            );
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{Clause, Match, Same};
 use crate::view::View;
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Verdict {
+pub struct MatchResult {
     pub holds: bool,
     /// The tests that decided it.
     pub reasons: Vec<Reason>,
@@ -22,7 +22,7 @@ pub struct Reason {
     pub passed: bool,
 }
 
-impl Verdict {
+impl MatchResult {
     pub(crate) fn of_source(source: &str, sources: &[String]) -> Self {
         let passed = sources.iter().any(|known| known == source);
         let reason =
@@ -30,35 +30,35 @@ impl Verdict {
         Self { holds: passed, reasons: vec![reason] }
     }
 
-    pub(crate) fn all(verdicts: impl IntoIterator<Item = Self>) -> Self {
-        Self::first_that(false, verdicts)
+    pub(crate) fn all(results: impl IntoIterator<Item = Self>) -> Self {
+        Self::first_that(false, results)
     }
 
-    fn any(verdicts: impl IntoIterator<Item = Self>) -> Self {
-        Self::first_that(true, verdicts)
+    fn any(results: impl IntoIterator<Item = Self>) -> Self {
+        Self::first_that(true, results)
     }
 
-    /// The first verdict that settles the matter, or else all of them together.
-    fn first_that(holds: bool, verdicts: impl IntoIterator<Item = Self>) -> Self {
+    /// The first result that settles the matter, or else all of them together.
+    fn first_that(holds: bool, results: impl IntoIterator<Item = Self>) -> Self {
         let mut reasons = Vec::new();
-        for verdict in verdicts {
-            if verdict.holds == holds {
-                return verdict;
+        for result in results {
+            if result.holds == holds {
+                return result;
             }
-            reasons.extend(verdict.reasons);
+            reasons.extend(result.reasons);
         }
         Self { holds: !holds, reasons }
     }
 }
 
 impl Match {
-    pub fn explain(&self, view: View) -> Verdict {
-        Verdict::all(self.0.iter().map(|(_, clause)| clause.explain(view)))
+    pub fn explain(&self, view: View) -> MatchResult {
+        MatchResult::all(self.0.iter().map(|(_, clause)| clause.explain(view)))
     }
 }
 
 impl Clause {
-    fn explain(&self, view: View) -> Verdict {
+    fn explain(&self, view: View) -> MatchResult {
         match self {
             Self::Path { path, check, .. } => {
                 let passed = self.holds(view, None);
@@ -68,29 +68,29 @@ impl Clause {
                 }
                 let seen = view.values(path).map(String::from).collect();
                 let reason = Reason { path: shown.to_string(), test: check.to_string(), seen, passed };
-                Verdict { holds: passed, reasons: vec![reason] }
+                MatchResult { holds: passed, reasons: vec![reason] }
             }
-            Self::Any(options) => Verdict::any(options.iter().map(|option| option.explain(view))),
-            Self::All(parts) => Verdict::all(parts.iter().map(|part| part.explain(view))),
+            Self::Any(options) => MatchResult::any(options.iter().map(|option| option.explain(view))),
+            Self::All(parts) => MatchResult::all(parts.iter().map(|part| part.explain(view))),
             Self::Not(opposite) => {
-                let mut verdict = opposite.explain(view);
-                verdict.holds ^= true;
-                for reason in &mut verdict.reasons {
+                let mut result = opposite.explain(view);
+                result.holds ^= true;
+                for reason in &mut result.reasons {
                     reason.test.insert_str(0, "not ");
                     reason.passed ^= true;
                 }
-                verdict
+                result
             }
-            Self::Same(list) => Verdict::all(list.iter().map(|same| same.explain(view))),
+            Self::Same(list) => MatchResult::all(list.iter().map(|same| same.explain(view))),
         }
     }
 }
 
 impl Same {
-    fn explain(&self, view: View) -> Verdict {
-        Verdict::any(self.views(view).map(|view| {
-            Verdict::all(self.groups.iter().map(|(field, group)| {
-                Verdict::any(self.repetitions(view, *field).map(|view| group.explain(view)))
+    fn explain(&self, view: View) -> MatchResult {
+        MatchResult::any(self.views(view).map(|view| {
+            MatchResult::all(self.groups.iter().map(|(field, group)| {
+                MatchResult::any(self.repetitions(view, *field).map(|view| group.explain(view)))
             }))
         }))
     }

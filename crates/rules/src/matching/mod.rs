@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 use heptad_hl7::{Path, SegmentName};
 
 use self::check::{Check, Seen};
-pub use self::explain::{Reason, Verdict};
+pub use self::explain::{MatchResult, Reason};
 use crate::compiler::Compiler;
 use crate::view::View;
 use crate::written::OneOrMore;

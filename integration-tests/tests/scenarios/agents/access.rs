@@ -1,9 +1,9 @@
 //! Agents outside the engine, on the public API.
 
+use heptad_client as client;
 use heptad_integration_tests::{Service, free_address};
 use heptad_proto::v1::agent_service_client::AgentServiceClient;
 use heptad_proto::v1::*;
-use heptad_runtime::client;
 use tonic::{Code, Request};
 
 use super::*;

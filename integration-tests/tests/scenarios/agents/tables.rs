@@ -129,10 +129,9 @@ async fn even_untidy_messages_give_valid_fhir() {
 }
 
 #[tokio::test]
+#[ignore = "it needs HL7_CORPUS; `make test` runs it when that is set"]
 async fn the_simulated_hospital_gives_a_document_for_each_result() {
-    let Some(corpus) = std::env::var_os("HL7_CORPUS").map(PathBuf::from) else {
-        return eprintln!("HL7_CORPUS is not set, so the corpus is not checked");
-    };
+    let corpus = PathBuf::from(std::env::var_os("HL7_CORPUS").expect("HL7_CORPUS names the corpus"));
     let clinic = Clinic::new("\n  sync: { enrol: {}, handlers: [labs: {}] }").await;
     clinic.write("in/all.hl7", std::fs::read(corpus.join("google+simhospital/messages.hl7")).unwrap());
     clinic.start_all();

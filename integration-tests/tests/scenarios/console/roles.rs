@@ -1,8 +1,8 @@
 //! Every RPC and every route, without a credential and with each role. They are taken from the descriptors
 //! and the router. One that is not named here must need an analyst, so a new one is covered too.
 
+use heptad_client as client;
 use heptad_integration_tests::{Page, Service};
-use heptad_runtime::client;
 use tonic::transport::Channel;
 use tonic::{Code, Request};
 

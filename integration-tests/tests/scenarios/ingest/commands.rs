@@ -1,7 +1,7 @@
+use heptad_client as client;
 use heptad_integration_tests::{Message, Receiver, Reply, Sender, Service, Site, control_ids, free_address};
 use heptad_proto::v1::SubmitRequest;
 use heptad_proto::v1::ingest_service_client::IngestServiceClient;
-use heptad_runtime::client;
 
 use super::{expect_receipts, expect_status, loading};
 

@@ -14,10 +14,9 @@ use super::{loading, stored};
 type Rows = HashMap<(String, usize, usize), (String, Map<String, Value>)>;
 
 #[tokio::test]
+#[ignore = "it needs HL7_CORPUS; `make test` runs it when that is set"]
 async fn every_cell_of_the_corpus_is_right_and_no_file_vanishes() {
-    let Some(corpus) = std::env::var_os("HL7_CORPUS").map(PathBuf::from) else {
-        return eprintln!("HL7_CORPUS is not set, so the corpus is not checked");
-    };
+    let corpus = PathBuf::from(std::env::var_os("HL7_CORPUS").expect("HL7_CORPUS names the corpus"));
     let engine =
         loading("sources: { corpus: { folder: { path: in, min_size: 0 }, check_duplicates: false } }").await;
     let files = files_of(&corpus);

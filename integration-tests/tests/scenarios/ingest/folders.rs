@@ -120,7 +120,7 @@ async fn a_file_that_grows_after_it_was_claimed_is_read_to_its_new_end() {
     File::options().append(true).open(engine.path("uploader")).unwrap().write_all(&adt("3")).unwrap();
     heptad_integration_tests::eventually("the report of the change", async || {
         ingest.signal(Signal::CONT);
-        ingest.log().contains("\"x.hl7\" changed after it was claimed").then_some(()).ok_or("no report")
+        ingest.log().contains("changed after it was claimed").then_some(()).ok_or("no report")
     })
     .await;
     stored(&engine).await;

@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 
+use heptad_client as client;
 use heptad_integration_tests::{Engine, Message, Receiver, Service, control_ids, eventually_eq};
-use heptad_runtime::client;
 
 const PATIENTS: usize = 20;
 

@@ -8,3 +8,4 @@ mod otlp;
 mod postgres;
 mod reconciler;
 mod servers;
+mod upgrade;

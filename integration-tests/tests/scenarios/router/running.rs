@@ -1,6 +1,6 @@
+use heptad_client as client;
 use heptad_integration_tests::{Engine, Message, Receiver, Service, control_ids, eventually};
 use heptad_proto::v1::{DeliveryState, Filter, Journey, SearchRequest, ShowRequest};
-use heptad_runtime::client;
 
 /// The journey of the first receipt with this control id, once it is routed.
 async fn journey(engine: &Engine, control_id: &str) -> Journey {

@@ -15,7 +15,7 @@ use super::*;
 async fn terminate_tls(engine: &Engine, address: SocketAddr, behind: SocketAddr) -> JoinSet<()> {
     let file = |name: &str| Some(engine.path(format!("tls/{name}")).into());
     let files = Tls { certificate: file("server.pem"), key: file("server.key"), ca: file("ca.pem") };
-    let acceptor = TlsAcceptor::from(Arc::new(heptad_runtime::tls::server(&files).unwrap()));
+    let acceptor = TlsAcceptor::from(Arc::new(heptad_tls::server(&files).unwrap()));
     let (socket, mut listener) = (TcpListener::bind(address).await.unwrap(), JoinSet::new());
     listener.spawn(async move {
         let mut connections = JoinSet::new();

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use heptad_client::words::local;
 use heptad_config::Config;
 use heptad_config::agents::Origin;
 use heptad_config::alerts::AlertKind;
@@ -10,7 +11,6 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 
 use super::conditions::Findings;
-use crate::words::local;
 
 pub fn judge(config: &Config, now: i64, findings: &mut Findings) {
     let within = i64::try_from(config.alerts.certificate_within.0.as_micros()).unwrap_or(i64::MAX);
@@ -26,10 +26,8 @@ pub fn judge(config: &Config, now: i64, findings: &mut Findings) {
 }
 
 fn files(config: &Config) -> BTreeSet<(&Path, bool)> {
-    let sources = config.sources.values().filter_map(|source| source.mllp.as_ref()?.tls.as_ref());
-    let links = config.links.values().filter_map(|link| {
-        link.mllp.as_ref().and_then(|mllp| mllp.tls.as_ref()).or(link.http.as_ref().map(|http| &http.tls))
-    });
+    let sources = config.sources.values().filter_map(|source| source.kind()?.tls());
+    let links = config.links.values().filter_map(|link| link.kind().tls());
     let own = [&config.console.tls, &config.services.tls, &config.broker.tls].into_iter().flatten();
     let webhook = config.alerts.webhook.iter().map(|webhook| &webhook.tls);
     let handlers = config.agents.values().flat_map(|agent| &agent.handlers);
@@ -49,7 +47,7 @@ fn files(config: &Config) -> BTreeSet<(&Path, bool)> {
 
 /// A file that cannot be read is reported by the service that uses it, which may be on another host.
 fn ends(path: &Path) -> impl Iterator<Item = i64> {
-    heptad_runtime::tls::certificates(path).into_iter().flatten().filter_map(|der| {
+    heptad_tls::certificates(path).into_iter().flatten().filter_map(|der| {
         let end = Certificate::from_der(&der).ok()?.tbs_certificate().validity().not_after;
         end.to_unix_duration().as_micros().try_into().ok()
     })

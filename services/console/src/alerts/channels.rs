@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
+use heptad_client::words::local;
 use heptad_config::alerts::{Alerts, Email, MailSecurity, Webhook};
 use heptad_proto::v1::Alert;
-use heptad_runtime::tls::{self, TlsError};
+use heptad_tls::{self as tls, TlsError};
 use lettre::message::header::ContentType;
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use serde::Serialize;
-
-use crate::words::local;
 
 const SEND_WITHIN: Duration = Duration::from_secs(15);
 

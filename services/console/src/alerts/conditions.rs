@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use heptad_client::survey::Survey;
+use heptad_client::words::{self, counted, span};
 use heptad_config::Config;
 use heptad_config::alerts::{AlertKind, Silence};
 use heptad_proto::time::timestamp;
-use heptad_proto::v1::{Alert, Direction, FlowState};
+use heptad_proto::v1::{Alert, Component, Direction, FlowState};
 use heptad_runtime::Service;
 
 use super::certificates;
-use crate::survey::Survey;
-use crate::words::{self, counted, span};
 
 const MINUTE: i64 = 60_000_000;
 
@@ -42,8 +42,8 @@ fn gravity_and_advice(kind: AlertKind) -> (bool, &'static str) {
         ServiceDown => {
             (true, "Start it again, and read its log for why it stopped. Nothing accepted is lost meanwhile.")
         }
-        PostgresDown => (true, "Intake goes on and routing waits. Start Postgres, or mend `database_url`."),
-        BrokerDown => (true, "Nothing is accepted or delivered. Start NATS, or mend `nats_url`."),
+        PostgresDown => (true, "Intake goes on and routing waits. Start Postgres, or fix `database_url`."),
+        BrokerDown => (true, "Nothing is accepted or delivered. Start NATS, or fix `nats_url`."),
         BrokerFull => (
             true,
             "When it is full, senders are held. Find the service that is behind, or raise `broker.max_bytes`.",
@@ -55,7 +55,7 @@ fn gravity_and_advice(kind: AlertKind) -> (bool, &'static str) {
         Stalled => (true, "Read the log of the service that it names, and restart that if it says nothing."),
         Missing => (true, "Run `heptad verify`."),
         QueueDeep | QueueOld => (false, "See whether its link is down, paused or slow."),
-        Parked | Rejected => (false, "Open Problems to mend, resend or discard them."),
+        Parked | Rejected => (false, "Open Problems to fix, resend or discard them."),
         Unmatched => (false, "Paste one into the route tester. Add a bin for what should go nowhere."),
         ControlIdReused => (
             false,
@@ -87,10 +87,11 @@ fn servers(config: &Config, survey: &Survey, findings: &mut Findings) {
     for service in Service::ALL.into_iter().filter(|service| !survey.answers(*service)) {
         findings.add(AlertKind::ServiceDown, service, format!("The {service} service is down"));
     }
-    for (kind, server) in [(AlertKind::PostgresDown, "Postgres"), (AlertKind::BrokerDown, "NATS")] {
-        let mut waits = survey.replicas().flat_map(|replica| &replica.waiting_for);
-        if let Some(reason) = waits.find_map(|wait| wait.strip_prefix(server)) {
-            findings.add(kind, server, format!("{server} is down{reason}"));
+    for (kind, server) in
+        [(AlertKind::PostgresDown, Component::Postgres), (AlertKind::BrokerDown, Component::Nats)]
+    {
+        if let Some(trouble) = survey.troubles_of(server).find(|trouble| !trouble.cause.is_empty()) {
+            findings.add(kind, server.word(), format!("{} is down: {}", server.word(), trouble.cause));
         }
     }
     findings.cannot_judge(!survey.answers(Service::Store), &[AlertKind::PostgresDown]);
@@ -150,15 +151,13 @@ fn destinations(config: &Config, survey: &Survey, watching_since: i64, findings:
 fn reconciler(survey: &Survey, findings: &mut Findings) {
     findings.cannot_judge(!survey.answers(Service::Store), &[AlertKind::Missing, AlertKind::Stalled]);
     let is_explained = findings.found.iter().any(|(kind, _)| *kind == AlertKind::ServiceDown);
-    for part in survey.replicas().flat_map(|replica| &replica.parts) {
-        let kind = match &*part.kind {
-            "missing" => AlertKind::Missing,
-            "stalled" if !is_explained => AlertKind::Stalled,
+    for trouble in survey.troubles() {
+        let kind = match trouble.component() {
+            Component::Missing => AlertKind::Missing,
+            Component::Stalled if !is_explained => AlertKind::Stalled,
             _ => continue,
         };
-        if let Some(problem) = &part.problem {
-            findings.add(kind, &part.name, format!("The {}: {problem}", part.name));
-        }
+        findings.add(kind, &trouble.name, format!("The {}: {}", trouble.name, trouble.cause));
     }
 }
 

@@ -6,15 +6,16 @@
 
 use std::time::Duration;
 
+use heptad_client::services::{self, promptly};
 use heptad_config::Config;
 use heptad_proto::time::{ago, now};
+use heptad_proto::v1::Component;
 use heptad_proto::v1::{Alert, AlertLedger, Announced, ReadAlertLedgerRequest, VersionedAlertLedger};
 use heptad_runtime::Causes;
 use tonic::{Code, Status};
 
 use super::channels::{Channel, Event};
 use crate::Console;
-use crate::engine::{self, promptly};
 
 const RENEW_EVERY: Duration = Duration::from_secs(10);
 /// Longer than a round in which every channel times out.
@@ -57,7 +58,7 @@ pub async fn notify(console: &Console) {
 impl Notifier<'_> {
     /// Takes, renews or gives up the turn, and writes down what has been told.
     async fn settle(&mut self, config: &Config, holder: &str) -> Result<(), Status> {
-        let (mut shared, _) = engine::shared(config).await?;
+        let (mut shared, _) = services::shared(config).await?;
         let VersionedAlertLedger { ledger, revision } =
             promptly(shared.read_alert_ledger(ReadAlertLedgerRequest {})).await?;
         let ledger = ledger.unwrap_or_default();
@@ -130,7 +131,7 @@ impl Notifier<'_> {
         {
             if let Err(error) = channel.send(event, &alert, &self.console.site.url(config)).await {
                 let mut tracker = self.console.alerts.lock();
-                let new = || (String::new(), process.report().part("alert channel", name));
+                let new = || (String::new(), process.report().part(Component::AlertChannel, name));
                 let (why, part) = tracker.failed_channels.entry(name).or_insert_with(new);
                 *why = Causes(&error).to_string();
                 return part.set_problem(why);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use heptad_config::alerts::{AlertKind, Alerts};
 use heptad_proto::v1::Alert;
+use heptad_proto::v1::Component;
 use heptad_runtime::{Part, Report};
 
 use super::conditions::Findings;
@@ -106,7 +107,7 @@ impl Tracked {
     fn start(&mut self, report: &Report) {
         let Alert { kind, subject, summary, .. } = &self.alert;
         let part = self.part.get_or_insert_with(|| {
-            let part = report.part("alert", format_args!("{kind} ({subject})"));
+            let part = report.part(Component::Alert, format_args!("{kind} ({subject})"));
             part.set_problem(summary);
             part
         });

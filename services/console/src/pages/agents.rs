@@ -2,37 +2,37 @@
 
 use axum::Form;
 use axum::extract::Query;
+use heptad_client::services::{self, promptly};
+use heptad_client::words::{number, span};
 use heptad_proto::v1::{Job, JobRun, ListJobsRequest, ListRunsRequest, PauseJobRequest, Role, RunJobRequest};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::engine::{self, promptly};
 use crate::web::widgets::{empty, missing, pill, table, time, value};
-use crate::web::{Failure, Reply, Section, Visit, link};
-use crate::words::{number, span};
+use crate::web::{Context, Failure, Reply, Section, link};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Order {
+pub struct Fields {
     name: String,
     action: String,
 }
 
-pub async fn page(visit: Visit) -> Reply {
+pub async fn page(context: Context) -> Reply {
     let listed =
-        promptly(async { engine::jobs(&visit.config).await?.list_jobs(ListJobsRequest {}).await }).await;
+        promptly(async { services::jobs(&context.config).await?.list_jobs(ListJobsRequest {}).await }).await;
     let content = html! { #agents data-live data-refresh="3" { @match listed {
         Ok(listed) if listed.jobs.is_empty() => (empty("No agents yet", html! {
             "An agent keeps patients' records in step with labs, allergies and immunizations. Add one under "
             code { "agents" } " in heptad.yaml."
         })),
-        Ok(listed) => { @for job in &listed.jobs { (agent(&visit, job)) } }
+        Ok(listed) => { @for job in &listed.jobs { (agent(&context, job)) } }
         Err(status) => (missing(status.message())),
     } } };
-    Ok(visit.page(Section::Agents, "Agents", content))
+    Ok(context.page(Section::Agents, "Agents", content))
 }
 
-fn agent(visit: &Visit, job: &Job) -> Markup {
+fn agent(context: &Context, job: &Job) -> Markup {
     let buttons = html! {
         button.small.primary name="action" value="run" { "Run now" }
         button.small name="action" value="dry-run" { "Dry run" }
@@ -44,11 +44,11 @@ fn agent(visit: &Visit, job: &Job) -> Markup {
             h2 { (job.name) " " @if job.paused { (pill("paused")) " " }
                 span.muted { @if job.schedule.is_empty() { "runs when asked" } @else { (job.schedule) } } }
             .row {
-                @if visit.is_at_least(Role::Analyst) {
+                @if context.is_at_least(Role::Analyst) {
                     a.button.small href=(link("/agents/runs", &[("name", &job.name)])) { "All runs" }
                     a.button.small href=(link("/records", &[("agent", &job.name)])) { "Its records" }
                 }
-                @if visit.is_at_least(Role::Operator) { (visit.form("/agents/order", &[("name", &job.name)], buttons)) }
+                @if context.is_at_least(Role::Operator) { (context.form("/agents/order", &[("name", &job.name)], buttons)) }
             }
         }
         @if !job.next.is_empty() {
@@ -95,15 +95,15 @@ fn run_table(runs: &[&JobRun]) -> Markup {
     )
 }
 
-pub async fn runs(visit: Visit, Query(Order { name, .. }): Query<Order>) -> Reply {
+pub async fn runs(context: Context, Query(Fields { name, .. }): Query<Fields>) -> Reply {
     let title = format!("Runs of {name}");
     let runs =
-        engine::jobs(&visit.config).await?.list_runs(ListRunsRequest { name }).await?.into_inner().runs;
-    Ok(visit.page(Section::Agents, &title, run_table(&runs.iter().collect::<Vec<_>>())))
+        services::jobs(&context.config).await?.list_runs(ListRunsRequest { name }).await?.into_inner().runs;
+    Ok(context.page(Section::Agents, &title, run_table(&runs.iter().collect::<Vec<_>>())))
 }
 
-pub async fn order(visit: Visit, Form(Order { name, action }): Form<Order>) -> Reply {
-    let mut jobs = engine::jobs(&visit.config).await?;
+pub async fn order(context: Context, Form(Fields { name, action }): Form<Fields>) -> Reply {
+    let mut jobs = services::jobs(&context.config).await?;
     let notice = match &*action {
         "run" | "dry-run" => {
             jobs.run_job(RunJobRequest { name: name.clone(), dry_run: action != "run", detach: true })
@@ -116,5 +116,5 @@ pub async fn order(visit: Visit, Form(Order { name, action }): Form<Order>) -> R
         }
         _ => return Err(Failure::invalid("An action is run, dry-run, pause or resume.")),
     };
-    Ok(visit.done("/agents", &notice))
+    Ok(context.done("/agents", &notice))
 }

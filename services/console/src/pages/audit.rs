@@ -1,13 +1,13 @@
 //! The audit trail.
 
 use axum::extract::Query;
+use heptad_client::services;
 use heptad_proto::v1::ListAuditRequest;
 use maud::html;
 use serde::Deserialize;
 
-use crate::engine;
 use crate::web::widgets::{empty, input, pill, select, table, time, value};
-use crate::web::{Reply, Section, Visit, link};
+use crate::web::{Context, Reply, Section, link};
 
 const ACTIONS: [&str; 9] =
     ["searched", "viewed", "exported", "edited", "resent", "discarded", "changed", "erased", "signed in"];
@@ -21,7 +21,7 @@ pub struct Search {
     page: String,
 }
 
-pub async fn page(visit: Visit, Query(Search { text, actor, action, page }): Query<Search>) -> Reply {
+pub async fn page(context: Context, Query(Search { text, actor, action, page }): Query<Search>) -> Reply {
     let request = ListAuditRequest {
         text: text.clone(),
         actor: actor.clone(),
@@ -29,7 +29,7 @@ pub async fn page(visit: Visit, Query(Search { text, actor, action, page }): Que
         page,
         ..Default::default()
     };
-    let found = engine::audit(&visit.config).await?.list_audit(request).await?.into_inner();
+    let found = services::audit(&context.config).await?.list_audit(request).await?.into_inner();
     let rows = html! { @for entry in &found.entries { tr {
         td.nowrap { (time(entry.happened_at)) }
         td.nowrap { strong { (value(&entry.actor)) } " " span.muted { (entry.peer) } }
@@ -51,5 +51,5 @@ pub async fn page(visit: Visit, Query(Search { text, actor, action, page }): Que
             a.button rel="next" href=(link("/audit", &query)) { "Older →" }
         }
     };
-    Ok(visit.page(Section::Audit, "Audit trail", content))
+    Ok(context.page(Section::Audit, "Audit trail", content))
 }

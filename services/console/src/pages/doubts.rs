@@ -1,15 +1,15 @@
 //! Messages that are in no record, since they may be another patient's.
 
 use axum::Form;
+use heptad_client::services;
+use heptad_client::words::counted;
 use heptad_proto::v1::{Doubt, ListDoubtsRequest, Record, Role, SettleDoubtRequest};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::records::{identifiers, name};
-use crate::engine;
 use crate::web::widgets::{ago, empty, table};
-use crate::web::{Reply, Section, Visit};
-use crate::words::counted;
+use crate::web::{Context, Reply, Section};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -20,24 +20,24 @@ pub struct Choice {
     dismiss: bool,
 }
 
-pub async fn page(visit: Visit) -> Reply {
-    let found = engine::records(&visit.config)
+pub async fn page(context: Context) -> Reply {
+    let found = services::records(&context.config)
         .await?
         .list_doubts(ListDoubtsRequest { limit: 100 })
         .await?
         .into_inner();
     let content = html! {
         @if found.doubts.is_empty() { (empty("No doubts", "A message that has a record's number, but another birth date or name, waits here.")) }
-        @for doubt in &found.doubts { (card(&visit, doubt)) }
+        @for doubt in &found.doubts { (card(&context, doubt)) }
         @if found.total > found.doubts.len() as u64 { p.muted { "These are the oldest of " (found.total) "." } }
     };
-    Ok(visit.page(Section::Records, "Doubts", content))
+    Ok(context.page(Section::Records, "Doubts", content))
 }
 
-fn card(visit: &Visit, doubt: &Doubt) -> Markup {
-    let may_settle = visit.is_at_least(Role::Operator);
+fn card(context: &Context, doubt: &Doubt) -> Markup {
+    let may_settle = context.is_at_least(Role::Operator);
     let answer = |key, value: &str, label: &str| {
-        visit.form("/doubts/settle", &[("id", &doubt.id), (key, value)], html! { button { (label) } })
+        context.form("/doubts/settle", &[("id", &doubt.id), (key, value)], html! { button { (label) } })
     };
     let cells = |person: &Record| html! { td { (name(person)) } td { (identifiers(person)) } td.nowrap { (person.birth_date) } };
     let rows = html! {
@@ -59,12 +59,12 @@ fn card(visit: &Visit, doubt: &Doubt) -> Markup {
     } }
 }
 
-pub async fn settle(visit: Visit, Form(Choice { id, same_as, apart, dismiss }): Form<Choice>) -> Reply {
-    engine::records(&visit.config)
+pub async fn settle(context: Context, Form(Choice { id, same_as, apart, dismiss }): Form<Choice>) -> Reply {
+    services::records(&context.config)
         .await?
         .settle_doubt(SettleDoubtRequest { id, same_as, apart, dismiss })
         .await?;
-    Ok(visit.done(
+    Ok(context.done(
         "/doubts",
         if dismiss { "Dismissed." } else { "Settled. Each agent's next run files the messages." },
     ))

@@ -1,16 +1,16 @@
 //! Finding messages, and exporting the list.
 
 use axum::extract::{Query, RawQuery};
-use heptad_proto::time::timestamp;
-use heptad_proto::v1::{Filter, ReceiptSummary, SearchRequest, SearchResponse};
+use heptad_client::export::csv_of;
+use heptad_client::services;
+use heptad_proto::v1::{Filter, SearchRequest, SearchResponse};
 use heptad_proto::{MessageId, time};
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::engine;
 use crate::web::widgets::{self, empty, input, missing, pill, select, table, value};
-use crate::web::{Failure, Reply, Section, Visit, link};
+use crate::web::{Context, Failure, Reply, Section, link};
 
 const STATES: [&str; 10] = [
     "stored",
@@ -83,8 +83,8 @@ impl Search {
         link(path, &names.into_iter().zip(values).collect::<Vec<_>>())
     }
 
-    async fn run(&self, visit: &Visit, wanted: u32) -> Result<SearchResponse, Failure> {
-        let (filter, mut store) = (self.filter()?, engine::store(&visit.config).await?);
+    async fn run(&self, context: &Context, wanted: u32) -> Result<SearchResponse, Failure> {
+        let (filter, mut store) = (self.filter()?, services::store(&context.config).await?);
         let mut found = SearchResponse { receipts: Vec::new(), next_page: self.page.clone() };
         for _ in 0..SLICES {
             let limit = wanted - found.receipts.len() as u32;
@@ -105,17 +105,17 @@ impl Search {
     }
 }
 
-pub async fn page(visit: Visit, Query(search): Query<Search>) -> Reply {
-    let results = match search.run(&visit, PAGE).await {
+pub async fn page(context: Context, Query(search): Query<Search>) -> Reply {
+    let results = match search.run(&context, PAGE).await {
         Ok(found) => results(&search, &found),
         Err(failure) if failure.status.is_server_error() => missing(&failure.reason),
         Err(failure) => html! { p.banner.bad role="alert" { (failure.reason) } },
     };
-    Ok(visit.page(Section::Messages, "Messages", html! { (form(&visit, &search)) (results) }))
+    Ok(context.page(Section::Messages, "Messages", html! { (form(&context, &search)) (results) }))
 }
 
-fn form(visit: &Visit, search: &Search) -> Markup {
-    let destinations = visit.config.rules.destinations().iter().map(|destination| &*destination.name);
+fn form(context: &Context, search: &Search) -> Markup {
+    let destinations = context.config.rules.destinations().iter().map(|destination| &*destination.name);
     html! {
         form.card.search action="/messages" role="search" {
             .row {
@@ -125,7 +125,7 @@ fn form(visit: &Visit, search: &Search) -> Markup {
             }
             .filters {
                 (select("state", "State", "Any", STATES, &search.state))
-                (select("source", "Source", "Any", visit.config.sources.keys().map(String::as_str), &search.source))
+                (select("source", "Source", "Any", context.config.sources.keys().map(String::as_str), &search.source))
                 (select("destination", "Destination", "Any", destinations, &search.destination))
                 (input("text", "type", "Type", "ADT^A01", &search.r#type))
                 (input("text", "field", "Field", "PV1-2=I", &search.field))
@@ -170,67 +170,14 @@ fn results(search: &Search, found: &SearchResponse) -> Markup {
     }
 }
 
-pub async fn export(visit: Visit, Query(search): Query<Search>, RawQuery(query): RawQuery) -> Reply {
-    visit.audit("exported", "/messages.csv", query.unwrap_or_default()).await?;
-    let found = search.run(&visit, EXPORTED).await?;
+pub async fn export(context: Context, Query(search): Query<Search>, RawQuery(query): RawQuery) -> Reply {
+    context.audit("exported", "/messages.csv", query.unwrap_or_default()).await?;
+    let found = search.run(&context, EXPORTED).await?;
     if !found.next_page.is_empty() {
         return Err(Failure::invalid(format!(
             "An export holds {EXPORTED} messages at most. Narrow it by time."
         )));
     }
-    let name = format!("messages-{}.csv", crate::words::local(time::now(), "%Y%m%d-%H%M%S"));
+    let name = format!("messages-{}.csv", heptad_client::words::local(time::now(), "%Y%m%d-%H%M%S"));
     Ok(widgets::download(&name, "text/csv; charset=utf-8", csv_of(&found.receipts)))
-}
-
-/// With a byte order mark, by which spreadsheets know UTF-8.
-pub fn csv_of(receipts: &[ReceiptSummary]) -> Vec<u8> {
-    let mut csv = csv::Writer::from_writer(Vec::from("\u{feff}"));
-    let mut row =
-        |cells: [&str; 10]| csv.write_record(cells.map(inert)).expect("rows of one length go to memory");
-    row([
-        "received",
-        "message_id",
-        "receipt_id",
-        "source",
-        "type",
-        "control_id",
-        "patient_id",
-        "patient_name",
-        "state",
-        "reason",
-    ]);
-    for receipt in receipts {
-        let ReceiptSummary {
-            message_id,
-            receipt_id,
-            source,
-            r#type,
-            control_id,
-            patient_id,
-            patient_name,
-            state,
-            reason,
-            ..
-        } = receipt;
-        let received = timestamp(receipt.accepted_at).unwrap_or_default().to_string();
-        row([
-            &received,
-            message_id,
-            receipt_id,
-            source,
-            r#type,
-            control_id,
-            patient_id,
-            patient_name,
-            state,
-            reason,
-        ]);
-    }
-    csv.into_inner().expect("memory takes every byte")
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-fn inert(cell: &str) -> String {
-    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
-    format!("{}{cell}", if is_formula { "'" } else { "" })
 }

@@ -1,25 +1,25 @@
 //! The overview: what is wrong, and how messages flow. It is drawn from the latest survey.
 
-use heptad_proto::v1::{Alert, Role};
+use heptad_client::survey::Survey;
+use heptad_client::words::{age, counted, number, rate};
+use heptad_proto::v1::{Alert, Component, Role, Trouble};
 use maud::{Markup, html};
 
 use crate::history::{History, Series};
-use crate::survey::Survey;
 use crate::web::widgets::{ago, chart, condition, missing, pill};
-use crate::web::{Reply, Section, Visit, link};
-use crate::words::{age, counted, number, rate};
+use crate::web::{Context, Reply, Section, link};
 
-pub async fn page(visit: Visit) -> Reply {
-    let survey = visit.console.latest_survey().await;
-    let alerts = alerts(&visit, &survey);
-    let history = visit.console.history.lock();
+pub async fn page(context: Context) -> Reply {
+    let survey = context.console.latest_survey().await;
+    let alerts = alerts(&context, &survey);
+    let history = context.console.history.lock();
     let content = html! {
         #overview data-live {
             (alerts)
             (figures(&survey, &history))
             .flow {
-                section { h2 { "Sources" } (sources(&visit, &survey, &history)) }
-                section { h2 { "Destinations and queues" } (destinations(&visit, &survey)) }
+                section { h2 { "Sources" } (sources(&context, &survey, &history)) }
+                section { h2 { "Destinations and queues" } (destinations(&context, &survey)) }
                 section { h2 { "Links" } (links(&survey, &history)) }
             }
             h2 { "Services" }
@@ -28,24 +28,24 @@ pub async fn page(visit: Visit) -> Reply {
     };
     drop(history);
     let heading = html! { h1 { "Overview" } span #taken .muted data-live data-refresh="2" { "As of " (ago(survey.taken_at)) } };
-    Ok(visit.page_under(Section::Overview, "Overview", heading, content))
+    Ok(context.page_under(Section::Overview, "Overview", heading, content))
 }
 
-pub fn alerts(visit: &Visit, survey: &Survey) -> Markup {
+pub fn alerts(context: &Context, survey: &Survey) -> Markup {
     let (active, pending) = {
-        let tracker = visit.console.alerts.lock();
+        let tracker = context.console.alerts.lock();
         (tracker.active(), tracker.pending())
     };
     // What no alert stands for, such as a refused change to the configuration.
-    let parts = survey.replicas().flat_map(|replica| &replica.parts);
-    let others = parts.filter(|part| {
-        !matches!(&*part.kind, "link" | "source" | "messages" | "agent" | "missing" | "stalled")
-    });
-    let mut others: Vec<String> = others
-        .filter_map(|part| Some(format!("{} {}: {}", part.kind, part.name, part.problem.as_ref()?)))
-        .collect();
+    let has_no_alert = |trouble: &&Trouble| {
+        use Component::{Agent, Link, Messages, Missing, Source, Stalled};
+        !trouble.is_wait()
+            && !matches!(trouble.component(), Link | Source | Messages | Agent | Missing | Stalled)
+    };
+    let mut others =
+        Vec::from_iter(survey.troubles().filter(has_no_alert).map(|trouble| trouble.sentence("")));
     others.extend(
-        visit.console.alerts.lock().failed_channels().map(|(name, why)| format!("alerts by {name}: {why}")),
+        context.console.alerts.lock().failed_channels().map(|(name, why)| format!("alerts by {name}: {why}")),
     );
     others.sort();
     others.dedup();
@@ -54,20 +54,20 @@ pub fn alerts(visit: &Visit, survey: &Survey) -> Markup {
             p.banner.good { strong { "All is well. " } "No alert is up." }
         } @else {
             ul.card.alerts aria-label="Alerts" {
-                @for alert in &active { (alert_row(visit, alert, if alert.critical { "critical" } else { "warning" })) }
-                @for alert in &pending { (alert_row(visit, alert, "just now")) }
+                @for alert in &active { (alert_row(context, alert, if alert.critical { "critical" } else { "warning" })) }
+                @for alert in &pending { (alert_row(context, alert, "just now")) }
                 @for other in others { li { (pill("warning")) div { strong { (other) } } } }
             }
         }
     }
 }
 
-fn alert_row(visit: &Visit, alert: &Alert, label: &str) -> Markup {
+fn alert_row(context: &Context, alert: &Alert, label: &str) -> Markup {
     let source = alert.subject.strip_prefix("source ").unwrap_or_default();
     let target = match &*alert.kind {
         "link_down" | "queue_deep" | "queue_old" | "source_down" => Some("/queues".to_owned()),
         "job_failed" => Some("/agents".to_owned()),
-        _ if !visit.is_at_least(Role::Analyst) => None,
+        _ if !context.is_at_least(Role::Analyst) => None,
         "parked" | "rejected" => Some("/problems".to_owned()),
         "unmatched" => Some(link("/messages", &[("source", source), ("state", "unmatched")])),
         "control_id_reused" => Some(link("/messages", &[("source", source), ("reused", "on")])),
@@ -118,7 +118,7 @@ fn traffic(history: &History, series: Series) -> Markup {
     html! { .traffic { (chart(&points)) span { (rate(points.last().copied().unwrap_or_default())) " /s" } } }
 }
 
-fn sources(visit: &Visit, survey: &Survey, history: &History) -> Markup {
+fn sources(context: &Context, survey: &Survey, history: &History) -> Markup {
     let sources = match &survey.sources {
         Ok(sources) => sources,
         Err(reason) => return missing(reason),
@@ -130,7 +130,7 @@ fn sources(visit: &Visit, survey: &Survey, history: &History) -> Markup {
             @let waiting = survey.queue("", name).and_then(|queue| queue.waiting).unwrap_or_default();
             article.card.node {
                 header {
-                    h3 { (searchable(visit, "source", name)) }
+                    h3 { (searchable(context, "source", name)) }
                     (pill(if source.paused { "paused" } else if problem.is_some() { "stopped" } else { "running" }))
                 }
                 p.muted.place title=(source.place) { (source.kind) " " (source.place) }
@@ -147,15 +147,15 @@ fn sources(visit: &Visit, survey: &Survey, history: &History) -> Markup {
     }
 }
 
-fn destinations(visit: &Visit, survey: &Survey) -> Markup {
-    let destinations = visit.config.rules.destinations();
+fn destinations(context: &Context, survey: &Survey) -> Markup {
+    let destinations = context.config.rules.destinations();
     html! {
         @if destinations.is_empty() { (nothing_yet("destinations")) }
         @for destination in destinations {
             @let queue = survey.queue(&destination.link, &destination.queue);
             article.card.node {
                 header {
-                    h3 { (searchable(visit, "destination", &destination.name)) }
+                    h3 { (searchable(context, "destination", &destination.name)) }
                     (condition(queue.and_then(|queue| queue.condition.as_ref())))
                 }
                 p.muted {
@@ -222,8 +222,8 @@ fn services(survey: &Survey) -> Markup {
     }
 }
 
-fn searchable(visit: &Visit, filter: &str, name: &str) -> Markup {
-    html! { @if visit.is_at_least(Role::Analyst) { a href=(link("/messages", &[(filter, name)])) { (name) } } @else { (name) } }
+fn searchable(context: &Context, filter: &str, name: &str) -> Markup {
+    html! { @if context.is_at_least(Role::Analyst) { a href=(link("/messages", &[(filter, name)])) { (name) } } @else { (name) } }
 }
 
 fn nothing_yet(key: &str) -> Markup {

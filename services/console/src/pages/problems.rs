@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use axum::Form;
 use axum::extract::Query;
+use heptad_client::repair::{self, Consent, GROUP_LIMIT};
+use heptad_client::services;
+use heptad_client::words::{counted, number};
 use heptad_proto::v1::{ListProblemsRequest, ListProblemsResponse, ProblemGroup, ProblemKind};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::message::actions::{PATIENT_FIELD, ask_first, discard_controls};
-use crate::engine;
-use crate::mend::{self, Consent, GROUP_LIMIT};
 use crate::web::widgets::{ago, empty, time, value};
-use crate::web::{Reply, Section, Visit, link};
-use crate::words::{counted, number};
+use crate::web::{Context, Reply, Section, link};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -23,35 +23,35 @@ pub struct Choice {
     reason: String,
 }
 
-pub async fn page(visit: Visit, Query(Choice { key, .. }): Query<Choice>) -> Reply {
+pub async fn page(context: Context, Query(Choice { key, .. }): Query<Choice>) -> Reply {
     let is_single = !key.is_empty();
-    let key = if is_single && groups_of(&visit, &key).await? == 0 { String::new() } else { key };
+    let key = if is_single && groups_of(&context, &key).await? == 0 { String::new() } else { key };
     let is_single = !key.is_empty();
-    let survey = visit.console.latest_survey().await;
-    let is_calm = visit.console.alerts.lock().is_calm();
+    let survey = context.console.latest_survey().await;
+    let is_calm = context.console.alerts.lock().is_calm();
     let request = ListProblemsRequest { key, limit: if is_single { GROUP_LIMIT } else { 0 } };
     let ListProblemsResponse { groups, total } =
-        engine::problems(&visit.config).await?.list_problems(request).await?.into_inner();
+        services::problems(&context.config).await?.list_problems(request).await?.into_inner();
     let heading = html! {
         h1 { "Problems" }
         @if is_single { a href="/problems" { "All problems" } } @else if total > 0 { span.muted { (counted(total, "message")) " in all" } }
     };
     let content = html! {
-        @if !is_calm { (super::overview::alerts(&visit, &survey)) }
+        @if !is_calm { (super::overview::alerts(&context, &survey)) }
         @if groups.is_empty() && is_calm { (empty("Nothing needs you", "Messages that are rejected, parked or failed gather here, by cause.")) }
-        @for group in &groups { (card(&visit, group, is_single)) }
+        @for group in &groups { (card(&context, group, is_single)) }
     };
-    Ok(visit.page_under(Section::Problems, "Problems", heading, content))
+    Ok(context.page_under(Section::Problems, "Problems", heading, content))
 }
 
 /// A group that was retried is gone, or is back under another key if its messages failed in another way.
-async fn groups_of(visit: &Visit, key: &str) -> Result<usize, tonic::Status> {
+async fn groups_of(context: &Context, key: &str) -> Result<usize, tonic::Status> {
     let request = ListProblemsRequest { key: key.to_owned(), limit: 1 };
-    Ok(engine::problems(&visit.config).await?.list_problems(request).await?.into_inner().groups.len())
+    Ok(services::problems(&context.config).await?.list_problems(request).await?.into_inner().groups.len())
 }
 
-fn card(visit: &Visit, group: &ProblemGroup, is_single: bool) -> Markup {
-    let (what, advice) = mend::explain(group.kind());
+fn card(context: &Context, group: &ProblemGroup, is_single: bool) -> Markup {
+    let (what, advice) = repair::explain(group.kind());
     let until = group.newest_at.to_string();
     let chosen = [("key", &*group.key), ("until", &until)];
     let which = match group.count {
@@ -77,9 +77,9 @@ fn card(visit: &Visit, group: &ProblemGroup, is_single: bool) -> Markup {
                 }
             } }
             .row {
-                (visit.form("/problems/retry", &chosen, html! { button.primary { "Retry " (which) } }))
+                (context.form("/problems/retry", &chosen, html! { button.primary { "Retry " (which) } }))
                 @if group.kind() != ProblemKind::Unprocessed {
-                    (visit.form("/problems/discard", &chosen, discard_controls(&format!("Discard {which}"))))
+                    (context.form("/problems/discard", &chosen, discard_controls(&format!("Discard {which}"))))
                 }
                 @if !is_single && group.count > group.messages.len() as u64 { a href=(link("/problems", &chosen[..1])) { "List " (which) } }
             }
@@ -87,7 +87,7 @@ fn card(visit: &Visit, group: &ProblemGroup, is_single: bool) -> Markup {
     }
 }
 
-pub async fn retry(visit: Visit, Form(mut fields): Form<BTreeMap<String, String>>) -> Reply {
+pub async fn retry(context: Context, Form(mut fields): Form<BTreeMap<String, String>>) -> Reply {
     let key = fields.remove("key").unwrap_or_default();
     let until: i64 = fields.get("until").and_then(|until| until.parse().ok()).unwrap_or_default();
     let is_set = |name| fields.get(name).is_some_and(|value| value == "true");
@@ -97,11 +97,11 @@ pub async fn retry(visit: Visit, Form(mut fields): Form<BTreeMap<String, String>
         (_, true) => Consent::For(ticked.collect()),
         _ => Consent::NotAsked,
     };
-    let retried = mend::retry_group(&visit.config, &key, until, &consent).await?;
+    let retried = repair::retry_group(&context.config, &key, until, &consent).await?;
     Ok(match retried.overtaken {
-        0 => visit.done("/problems", &retried.summary()),
+        0 => context.done("/problems", &retried.summary()),
         _ => ask_first(
-            &visit,
+            &context,
             &retried,
             "/problems/retry",
             &[("key", &key), ("until", &until.to_string())],
@@ -110,7 +110,7 @@ pub async fn retry(visit: Visit, Form(mut fields): Form<BTreeMap<String, String>
     })
 }
 
-pub async fn discard(visit: Visit, Form(Choice { key, until, reason, .. }): Form<Choice>) -> Reply {
-    let discarded = mend::discard_group(&visit.config, &key, until, reason).await?;
-    Ok(visit.done("/problems", &format!("Discarded {}.", counted(discarded, "message"))))
+pub async fn discard(context: Context, Form(Choice { key, until, reason, .. }): Form<Choice>) -> Reply {
+    let discarded = repair::discard_group(&context.config, &key, until, reason).await?;
+    Ok(context.done("/problems", &format!("Discarded {}.", counted(discarded, "message"))))
 }

@@ -1,15 +1,15 @@
 //! Patients' records, with their documents and each one's versions.
 
 use axum::extract::{Path, Query};
+use heptad_client::services;
+use heptad_client::words::{counted, number};
 use heptad_hl7::identity::Identifier;
 use heptad_proto::v1::{Document, ExportRecordRequest, GetRecordRequest, ListRecordsRequest, Record};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::engine;
 use crate::web::widgets::{download, empty, pill, segments, table, time, value};
-use crate::web::{Reply, Section, Visit, link};
-use crate::words::{counted, number};
+use crate::web::{Context, Reply, Section, link};
 
 const DOCUMENTS_A_PAGE: usize = 200;
 
@@ -23,9 +23,9 @@ pub struct Search {
     skip: usize,
 }
 
-pub async fn list(visit: Visit, Query(Search { q, agent, page, .. }): Query<Search>) -> Reply {
+pub async fn list(context: Context, Query(Search { q, agent, page, .. }): Query<Search>) -> Reply {
     let request = ListRecordsRequest { query: q.trim().to_owned(), agent: agent.clone(), limit: 0, page };
-    let found = engine::records(&visit.config).await?.list_records(request).await?.into_inner();
+    let found = services::records(&context.config).await?.list_records(request).await?.into_inner();
     let rows = html! { @for (summary, record) in found.records.iter().filter_map(|found| Some((found, found.record.as_ref()?))) {
         tr.openable {
             td { a href={ "/records/" (record.id) } { (name(record)) } }
@@ -35,7 +35,7 @@ pub async fn list(visit: Visit, Query(Search { q, agent, page, .. }): Query<Sear
             td { (summary.agents.join(", ")) }
         }
     } };
-    let doubts = visit.console.latest_survey().await.tallies.as_ref().map_or(0, |tallies| tallies.doubts);
+    let doubts = context.console.latest_survey().await.tallies.as_ref().map_or(0, |tallies| tallies.doubts);
     let content = html! {
         @if doubts > 0 { p { a.button href="/doubts" { (counted(doubts, "doubt")) " about whose a message is →" } } }
         form.card.search action="/records" role="search" { .row {
@@ -49,7 +49,7 @@ pub async fn list(visit: Visit, Query(Search { q, agent, page, .. }): Query<Sear
             a.button rel="next" href=(link("/records", &[("q", &q), ("agent", &agent), ("page", &found.next_page)])) { "More →" }
         }
     };
-    Ok(visit.page(Section::Records, "Records", content))
+    Ok(context.page(Section::Records, "Records", content))
 }
 
 pub(super) fn name(record: &Record) -> Markup {
@@ -66,9 +66,13 @@ pub(super) fn identifiers(record: &Record) -> Markup {
     } }
 }
 
-pub async fn page(visit: Visit, Path(id): Path<String>, Query(Search { skip, .. }): Query<Search>) -> Reply {
+pub async fn page(
+    context: Context,
+    Path(id): Path<String>,
+    Query(Search { skip, .. }): Query<Search>,
+) -> Reply {
     let request = GetRecordRequest { record: id, versions: true };
-    let found = engine::records(&visit.config).await?.get_record(request).await?.into_inner();
+    let found = services::records(&context.config).await?.get_record(request).await?.into_inner();
     let record = found.record.unwrap_or_default();
     let shown: Vec<&Document> = found.documents.iter().skip(skip).take(DOCUMENTS_A_PAGE).collect();
     let heading = html! { h1 { (name(&record)) } a.button href={ "/records/" (record.id) "/bundle" } { "Export as FHIR" } };
@@ -89,7 +93,7 @@ pub async fn page(visit: Visit, Path(id): Path<String>, Query(Search { skip, .. 
         }
         @if found.documents.len() > skip.saturating_add(shown.len()) { a.button rel="next" href={ "?skip=" (skip + shown.len()) } { "More →" } }
     };
-    Ok(visit.page_under(Section::Records, "Record", heading, content))
+    Ok(context.page_under(Section::Records, "Record", heading, content))
 }
 
 fn row(document: &Document) -> Markup {
@@ -115,8 +119,8 @@ fn indented(json: &str) -> String {
         .map_or_else(|_| json.to_owned(), |parsed| format!("{parsed:#}"))
 }
 
-pub async fn export(visit: Visit, Path(record): Path<String>) -> Reply {
+pub async fn export(context: Context, Path(record): Path<String>) -> Reply {
     let exported =
-        engine::records(&visit.config).await?.export_record(ExportRecordRequest { record }).await?;
+        services::records(&context.config).await?.export_record(ExportRecordRequest { record }).await?;
     Ok(download("record.json", "application/fhir+json", exported.into_inner().bundle))
 }

@@ -7,14 +7,14 @@ use axum::Form;
 use axum::extract::{ConnectInfo, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
+use heptad_access::Need;
+use heptad_client::services::{self, promptly};
 use heptad_proto::v1::{AuditEntry, EndSessionRequest, Role};
-use heptad_runtime::access::Need;
 use maud::html;
 use serde::Deserialize;
 
 use crate::Console;
-use crate::engine::{self, promptly};
-use crate::web::{Failure, Reply, Visit, bare_page};
+use crate::web::{Context, Failure, Reply, bare_page};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -76,16 +76,16 @@ fn is_own_path(path: &str) -> bool {
         && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
 }
 
-pub async fn leave(visit: Visit) -> Reply {
-    if let Some(session) = &visit.caller.session {
+pub async fn leave(context: Context) -> Reply {
+    if let Some(session) = &context.caller.session {
         let request = EndSessionRequest { id: session.id.clone(), expires_at: session.expires_at };
-        let end = promptly(async { engine::shared(&visit.config).await?.0.end_session(request).await });
-        if let Err(status) = engine::as_console(end).await {
+        let end = promptly(async { services::shared(&context.config).await?.0.end_session(request).await });
+        if let Err(status) = crate::registry::as_console(end).await {
             tracing::warn!("a session was signed out only in its browser: {}", status.message());
         }
     }
     let mut response = Redirect::to("/sign-in").into_response();
-    visit.console.site.session.set(&mut response, None, &visit.config);
+    context.console.site.session.set(&mut response, None, &context.config);
     Ok(response)
 }
 

@@ -3,15 +3,15 @@
 use axum::Form;
 use axum::extract::Query;
 use axum::response::Response;
+use heptad_client::repair;
 use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
-use heptad_rules::{Decision, Destination, Original, Prepared, Rules, Verdict};
+use heptad_rules::{Decision, Destination, MatchResult, Original, Prepared, Rules};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::message::{LARGEST_HANDLED, compared, text_of};
-use crate::mend;
 use crate::web::widgets::{pill, segments, value};
-use crate::web::{Failure, Reply, Section, Visit};
+use crate::web::{Context, Failure, Reply, Section};
 
 const VALUES_SHOWN: usize = 8;
 const PARTS_SHOWN: usize = 10;
@@ -25,10 +25,10 @@ pub struct Trial {
     message: String,
 }
 
-pub async fn page(visit: Visit, Query(Trial { message, .. }): Query<Trial>) -> Reply {
+pub async fn page(context: Context, Query(Trial { message, .. }): Query<Trial>) -> Reply {
     let mut trial = Trial::default();
     if !message.is_empty() {
-        let (receipt, _) = mend::journey(&visit.config, &message).await?;
+        let (receipt, _) = repair::journey(&context.config, &message).await?;
         if receipt.body.len() > LARGEST_HANDLED {
             return Err(Failure::invalid(
                 "This message is too large for a page. Download it, and use `heptad route`.",
@@ -36,16 +36,16 @@ pub async fn page(visit: Visit, Query(Trial { message, .. }): Query<Trial>) -> R
         }
         (trial.text, trial.source) = (text_of(&receipt).replace('\r', "\n"), receipt.source);
     }
-    Ok(try_out(visit, Form(trial)).await)
+    Ok(try_out(context, Form(trial)).await)
 }
 
-pub async fn try_out(visit: Visit, Form(Trial { text, source, .. }): Form<Trial>) -> Response {
+pub async fn try_out(context: Context, Form(Trial { text, source, .. }): Form<Trial>) -> Response {
     let judge = || {
-        let forced = visit.config.sources.get(&source).and_then(|source| source.charset);
+        let forced = context.config.sources.get(&source).and_then(|source| source.charset);
         let charset =
             forced.or_else(|| Charset::declared_by(text.trim_start().as_bytes()).ok()).unwrap_or_default();
         let message = read_one(&charset.encode(&text).map_err(Failure::invalid)?, charset)?;
-        verdicts(&visit.config.rules, &source, &message, "")
+        results(&context.config.rules, &source, &message, "")
     };
     let outcome = (!text.trim().is_empty()).then(|| tokio::task::block_in_place(judge));
     let controls = html! { .card.stack {
@@ -53,20 +53,20 @@ pub async fn try_out(visit: Visit, Form(Trial { text, source, .. }): Form<Trial>
         (text_area(&text))
         .row.bottom {
             label { "As if from"
-                select name="source" { @for name in visit.config.sources.keys() { option value=(name) selected[*name == source] { (name) } } }
+                select name="source" { @for name in context.config.sources.keys() { option value=(name) selected[*name == source] { (name) } } }
             }
             button.primary { "Test" }
         }
     } };
     let content = html! {
-        (visit.form("/tester", &[], controls))
+        (context.form("/tester", &[], controls))
         @match outcome {
-            Some(Ok(verdicts)) => (verdicts),
+            Some(Ok(results)) => (results),
             Some(Err(failure)) => p.banner.bad role="alert" { (failure.reason) },
             None => {}
         }
     };
-    visit.page(Section::Tester, "Route tester", content)
+    context.page(Section::Tester, "Route tester", content)
 }
 
 pub fn text_area(text: &str) -> Markup {
@@ -93,39 +93,39 @@ pub fn read_one(bytes: &[u8], charset: Charset) -> Result<RawMessage, Failure> {
 }
 
 /// With `only`, other destinations are left out.
-pub fn verdicts(rules: &Rules, source: &str, raw: &RawMessage, only: &str) -> Result<Markup, Failure> {
+pub fn results(rules: &Rules, source: &str, raw: &RawMessage, only: &str) -> Result<Markup, Failure> {
     let text = raw.text();
     let message = Message::parse_in(&text, raw.charset).map_err(Failure::invalid)?;
     let original = Original { bytes: &raw.bytes, charset: raw.charset, message: &message };
     let mut explanation = rules.explain(source, &message);
     explanation.destinations.retain(|(destination, _)| only.is_empty() || destination.name == only);
-    explanation.destinations.sort_by_key(|(_, verdict)| !verdict.holds);
+    explanation.destinations.sort_by_key(|(_, result)| !result.holds);
     let bin = match rules.route(source, &message) {
         Decision::Binned(bin) => Some(&bin.name),
         _ => None,
     };
-    let reached = explanation.destinations.iter().filter(|(_, verdict)| verdict.holds);
+    let reached = explanation.destinations.iter().filter(|(_, result)| result.holds);
     let reached: Vec<&str> = reached.map(|(destination, _)| &*destination.name).collect();
     Ok(html! {
         @if let Some(bin) = bin { p.banner.warn { "It goes nowhere: the bin " strong { (bin) } " takes it." } }
         @else if reached.is_empty() { p.banner.warn { "It goes nowhere: no destination matches." } }
         @else { p.banner.good { "It goes to " strong { (reached.join(", ")) } "." } }
-        @for (destination, verdict) in &explanation.destinations {
+        @for (destination, result) in &explanation.destinations {
             article.card.copy {
-                (judged(&destination.name, &format!("queue {} on link {}", destination.queue, destination.link), verdict))
-                @if verdict.holds && bin.is_none() { (prepared(destination, original)) }
+                (judged(&destination.name, &format!("queue {} on link {}", destination.queue, destination.link), result))
+                @if result.holds && bin.is_none() { (prepared(destination, original)) }
             }
         }
-        @for (bin, verdict) in &explanation.bins { article.card.copy { (judged(&bin.name, "a bin", verdict)) } }
+        @for (bin, result) in &explanation.bins { article.card.copy { (judged(&bin.name, "a bin", result)) } }
     })
 }
 
-fn judged(name: &str, what: &str, verdict: &Verdict) -> Markup {
+fn judged(name: &str, what: &str, result: &MatchResult) -> Markup {
     html! {
-        header { h3 { (name) " " (pill(if verdict.holds { "matches" } else { "no match" })) } span.muted { (what) } }
+        header { h3 { (name) " " (pill(if result.holds { "matches" } else { "no match" })) } span.muted { (what) } }
         ul.reasons {
-            @if verdict.reasons.is_empty() { li.muted { "It has no tests, so it takes everything." } }
-            @for reason in &verdict.reasons { li {
+            @if result.reasons.is_empty() { li.muted { "It has no tests, so it takes everything." } }
+            @for reason in &result.reasons { li {
                 code { (reason.path) } " is "
                 @for seen in reason.seen.iter().take(VALUES_SHOWN) {
                     @if seen.is_empty() { "blank" } @else { code.seen { (value(seen)) } } ", "

@@ -9,13 +9,13 @@ use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
+use heptad_access::{self as access, Need, Principal};
+use heptad_client as client;
 use heptad_proto::v1::AuditEntry;
-use heptad_runtime::access::{self, Caller, Need};
-use heptad_runtime::client;
 use tonic::Code;
 
-use super::visit::CSRF_FIELD;
-use super::{Attempts, Failure, Reply, Section, Visit, link};
+use super::context::CSRF_FIELD;
+use super::{Attempts, Context, Failure, Reply, Section, link};
 use crate::Console;
 
 /// Room for the largest message that a page edits, even if each byte is percent-encoded.
@@ -84,32 +84,32 @@ pub(super) async fn admit(
     };
 
     let notice = console.site.notice.read(headers).filter(|_| request.method() == Method::GET);
-    let visit = Visit { config: console.process.config(), console, caller, peer, notice };
-    let work = async { Ok(next.run(check(&visit, need, request).await?).await) };
+    let context = Context { config: console.process.config(), console, caller, peer, notice };
+    let work = async { Ok(next.run(check(&context, need, request).await?).await) };
     let reply: Reply = client::with_credential(Some(credential.into()), work).await;
     let mut response = reply.into_response();
     if let Some(failure) = response.extensions().get::<Failure>() {
         response =
-            (failure.status, visit.page(Section::None, failure.title(), failure.markup())).into_response();
+            (failure.status, context.page(Section::None, failure.title(), failure.markup())).into_response();
     }
-    if visit.notice.is_some() {
-        visit.console.site.notice.set(&mut response, None, &visit.config);
+    if context.notice.is_some() {
+        context.console.site.notice.set(&mut response, None, &context.config);
     }
     Ok(response)
 }
 
-async fn check(visit: &Visit, need: Need, request: Request) -> Result<Request, Failure> {
+async fn check(context: &Context, need: Need, request: Request) -> Result<Request, Failure> {
     let (mut parts, mut body) = request.into_parts();
-    if !visit.caller.may(need) {
-        let entry = visit.caller.did("opened", parts.uri.path(), String::new());
-        let _ = visit
+    if !context.caller.may(need) {
+        let entry = context.caller.did("opened", parts.uri.path(), String::new());
+        let _ = context
             .console
             .guard
-            .audit(AuditEntry { peer: visit.peer.to_string(), denied: true, ..entry })
+            .audit(AuditEntry { peer: context.peer.to_string(), denied: true, ..entry })
             .await;
-        return Err(Failure::new(StatusCode::FORBIDDEN, visit.caller.lacks(need)));
+        return Err(Failure::new(StatusCode::FORBIDDEN, context.caller.lacks(need)));
     }
-    if let Some(expected) = visit.csrf_token().filter(|_| parts.method == Method::POST) {
+    if let Some(expected) = context.csrf_token().filter(|_| parts.method == Method::POST) {
         let too_large = |_| {
             Failure::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
@@ -127,13 +127,13 @@ async fn check(visit: &Visit, need: Need, request: Request) -> Result<Request, F
         body = Body::from(bytes);
     }
     parts.headers.remove(header::AUTHORIZATION);
-    parts.extensions.insert(visit.clone());
+    parts.extensions.insert(context.clone());
     Ok(Request::from_parts(parts, body))
 }
 
 impl Console {
     /// Checks what a person or a script offers. Past the limit, even the right credential is refused.
-    pub async fn try_credential(&self, credential: &str, peer: IpAddr) -> Result<Caller, Failure> {
+    pub async fn try_credential(&self, credential: &str, peer: IpAddr) -> Result<Principal, Failure> {
         let attempts = &self.site.attempts;
         let exhausted = || {
             let wait = Attempts::WINDOW.as_secs();

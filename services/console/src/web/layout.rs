@@ -4,7 +4,7 @@ use axum::response::{Html, IntoResponse, Response};
 use heptad_proto::v1::Role;
 use maud::{DOCTYPE, Markup, html};
 
-use super::Visit;
+use super::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
@@ -59,7 +59,7 @@ pub fn bare_page(title: &str, content: Markup) -> Html<String> {
     document(title, html! { main.bare { (brand()) h1 { (title) } (content) } })
 }
 
-impl Visit {
+impl Context {
     /// The title goes into the browser's history, so it names no patient.
     pub fn page(&self, section: Section, title: &str, content: Markup) -> Response {
         self.page_under(section, title, html! { h1 { (title) } }, content)
@@ -101,7 +101,7 @@ impl Visit {
                     }
                 }
                 footer {
-                    p { strong { (self.caller.name) } " · " (self.caller.role.word()) }
+                    p { strong { (self.caller.name()) } " · " (self.caller.role().word()) }
                     .row {
                         button.small type="button" data-theme-switch { "Light / dark" }
                         (self.form("/sign-out", &[], html! { button.small { "Sign out" } }))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use heptad_runtime::tls::Acceptor;
+use heptad_tls::Acceptor;
 use tokio::net::TcpListener;
 
 use crate::{Console, Error};

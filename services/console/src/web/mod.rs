@@ -1,24 +1,24 @@
 //! The HTTP side: what is served, to whom, and in what frame.
 
 mod attempts;
+mod context;
 mod cookies;
 mod failure;
 mod gate;
 mod layout;
 mod listener;
 mod routes;
-mod visit;
 pub mod widgets;
 
 use heptad_config::Config;
 
 pub use self::attempts::Attempts;
+pub use self::context::Context;
 pub use self::cookies::Cookie;
 pub use self::failure::Failure;
 pub use self::layout::{Section, bare_page};
 pub use self::listener::Listener;
 pub use self::routes::{Route, routes};
-pub use self::visit::Visit;
 
 /// What a handler answers.
 pub type Reply = Result<axum::response::Response, Failure>;

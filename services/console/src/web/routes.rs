@@ -9,8 +9,8 @@ use axum::http::{Method, StatusCode, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::{self, MethodRouter};
+use heptad_access::Need;
 use heptad_proto::v1::Role;
-use heptad_runtime::access::Need;
 
 use super::{Failure, Reply, gate};
 use crate::Console;
@@ -49,9 +49,9 @@ pub fn routes() -> Vec<Route> {
         post("/problems/retry", ANALYST, problems::retry),
         post("/problems/discard", ANALYST, problems::discard),
         get("/queues", VIEWER, queues::page),
-        post("/queues/steer", OPERATOR, queues::orders::steer),
-        post("/queues/priority", OPERATOR, queues::orders::set_priority),
-        post("/queues/source", OPERATOR, queues::orders::pause_source),
+        post("/queues/steer", OPERATOR, queues::commands::steer),
+        post("/queues/priority", OPERATOR, queues::commands::set_priority),
+        post("/queues/source", OPERATOR, queues::commands::pause_source),
         // A lookup table may hold patients, and the tester shows what is looked up.
         get("/tester", ANALYST, tester::page),
         post("/tester", ANALYST, tester::try_out),

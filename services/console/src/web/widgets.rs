@@ -2,12 +2,12 @@
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use heptad_client::words::{age, clipped, local, number};
 use heptad_proto::v1::{Condition, FlowState};
 use heptad_rules::Change;
 use maud::{Markup, Render, html};
 
 use crate::history::POINTS;
-use crate::words::{age, clipped, local, number};
 
 const LONGEST_VALUE: usize = 2000;
 const LONGEST_TEXT: usize = 64 << 10;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use heptad_bus::{Error, Unit};
+use heptad_client::{self as client, ClientError};
 use heptad_proto::v1::{Place, ReadLaneRequest, Stored};
-use heptad_runtime::client::{self, ClientError};
 use heptad_runtime::{Causes, Service, failpoint};
 
 use super::Owner;
@@ -23,16 +23,16 @@ impl Owner {
             if !has_room || self.waits_for_old_name(&link).await? {
                 continue;
             }
-            self.seat.leave();
-            match self.tenure.unless_ended(self.read_page(fed_until)).await {
+            self.slot.leave();
+            match self.lease.unless_ended(self.read_page(fed_until)).await {
                 None => break,
                 Some(Ok(page)) => {
-                    self.tenure.part().clear_problem();
+                    self.lease.part().clear_problem();
                     self.feed(&link, page).await?;
                     wait = Duration::ZERO;
                 }
                 Some(Err(error)) => {
-                    self.tenure
+                    self.lease
                         .part()
                         .set_problem(format_args!("cannot catch up link {link}: {}", Causes(&error)));
                     return Ok(STORE_RETRY);
@@ -45,10 +45,10 @@ impl Owner {
     /// After the broker lost its data, routes what the tables have and the router never saw.
     pub(super) async fn route_from_tables(&mut self) -> Result<(), Error> {
         while let Some(after) = self.holds.unrouted_after {
-            self.seat.leave();
-            match self.tenure.unless_ended(self.read_page(after)).await.ok_or(Error::Interrupted)? {
+            self.slot.leave();
+            match self.lease.unless_ended(self.read_page(after)).await.ok_or(Error::Interrupted)? {
                 Ok(mut page) => {
-                    self.tenure.part().clear_problem();
+                    self.lease.part().clear_problem();
                     let last = page.last().and_then(|stored| stored.place);
                     page.retain(|stored| stored.routed.is_none());
                     self.route_batch(page).await?;
@@ -57,10 +57,10 @@ impl Owner {
                     self.holds.save(&self.router.bus).await?;
                 }
                 Err(error) => {
-                    self.tenure
+                    self.lease
                         .part()
                         .set_problem(format_args!("cannot read its backlog: {}", Causes(&error)));
-                    self.tenure.unless_ended(tokio::time::sleep(STORE_RETRY)).await;
+                    self.lease.unless_ended(tokio::time::sleep(STORE_RETRY)).await;
                 }
             }
         }
@@ -97,7 +97,7 @@ impl Owner {
                 (fed_until, fed) = (stored.place.unwrap_or(fed_until), fed + 1);
             }
         });
-        self.seat.charge(fed);
+        self.slot.charge(fed);
         self.queue(outbox).await?;
         failpoint("router.caught_up");
         self.holds.hold(&self.router.bus, link, fed_until).await

@@ -67,7 +67,7 @@ impl Owner {
                 None => {}
             }
             let pause = tokio::time::sleep(Duration::from_millis(100));
-            self.tenure.unless_ended(pause).await.ok_or(Error::Interrupted)?;
+            self.lease.unless_ended(pause).await.ok_or(Error::Interrupted)?;
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use heptad_bus::Bus;
 use heptad_proto::v1::{LinkSummary, Waiting};
-use heptad_runtime::metrics::{self, Gauge, Reading, seconds_since};
+use heptad_telemetry::metrics::{self, Gauge, Reading, seconds_since};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(10);
 

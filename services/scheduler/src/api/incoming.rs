@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 
 use futures::future::try_join_all;
 use heptad_bus::{Bus, Error, Lane, Stream, Subject, Unit};
+use heptad_client as client;
 use heptad_config::Config;
 use heptad_proto::time::now;
 use heptad_proto::v1::problem_service_client::ProblemServiceClient;
 use heptad_proto::v1::{
-    Condition, Direction, FlowState, PartStatus, QueueSummary, TallySourcesRequest, Waiting,
+    Condition, Direction, FlowState, QueueSummary, TallySourcesRequest, Trouble, Waiting,
 };
-use heptad_runtime::{Causes, Service, client};
+use heptad_runtime::{Causes, Service};
 
 use super::list::{STORE_ANSWERS_WITHIN, add, on_broker};
 
 /// The parts that a service's working replicas have, or why none works.
-type Work = Result<Vec<PartStatus>, String>;
+type Work = Result<Vec<Trouble>, String>;
 
 pub async fn queues(bus: &Bus) -> Result<Vec<QueueSummary>, Error> {
     let config = bus.process().config();
@@ -64,9 +65,9 @@ async fn work_of(config: &Config, service: Service) -> Work {
     let (mut work, mut failure) = (None::<Vec<_>>, String::new());
     for answer in client::statuses(config, service).await {
         match answer {
-            Ok(replica) => match replica.waiting_for.first() {
-                Some(what) => failure = format!("the {service} waits for {what}"),
-                None => work.get_or_insert_default().extend(replica.parts),
+            Ok(replica) => match replica.troubles.iter().find(|trouble| trouble.is_wait()) {
+                Some(wait) => failure = wait.sentence(service.name()),
+                None => work.get_or_insert_default().extend(replica.troubles),
             },
             Err(error) => failure = Causes(&error).to_string(),
         }
@@ -81,7 +82,7 @@ fn trouble<'a>(work: &Work, mut lanes: impl Iterator<Item = &'a Lane>) -> Option
     };
     lanes.find_map(|lane| {
         let name = lane.to_string();
-        let mut own = parts.iter().filter(|part| part.kind == lane.kind() && part.name == name);
-        Some((FlowState::Retrying, own.find_map(|part| part.problem.clone())?))
+        let own = parts.iter().find(|trouble| trouble.component() == lane.kind() && trouble.name == name)?;
+        Some((FlowState::Retrying, own.cause.clone()))
     })
 }

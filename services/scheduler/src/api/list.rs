@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use heptad_bus::{Backlog, Bus, Error, Overrides, Subject};
+use heptad_client as client;
 use heptad_config::Config;
-use heptad_config::links::{Link, Transport};
 use heptad_proto::v1::{
     Condition, DeliveryCount, DeliveryState, Direction, FlowState, LinkSummary, ListDeliveriesRequest,
     ListQueuesResponse, QueueSummary, Waiting,
 };
-use heptad_runtime::{Causes, client};
+use heptad_runtime::Causes;
 use jiff::Timestamp;
 
 use super::{Refusal, incoming};
@@ -107,7 +107,8 @@ impl View<'_> {
             });
         }
         let none_parked = Waiting { parked: self.counts.as_ref().map(|_| 0), ..Waiting::default() };
-        let (kind, address) = link.map(describe).unwrap_or_default();
+        let (kind, address) =
+            link.map(|link| (link.kind().name(), link.kind().address())).unwrap_or_default();
         let summary = LinkSummary {
             name: name.to_owned(),
             kind: kind.to_owned(),
@@ -127,14 +128,6 @@ impl View<'_> {
         let (depth, oldest_at) =
             counts.queued.get(&key).map_or((0, 0), |count| (count.count, count.oldest_at));
         Ok(Waiting { depth, oldest_at, parked: Some(counts.parked.get(&key).map_or(0, |count| count.count)) })
-    }
-}
-
-fn describe(link: &Link) -> (&'static str, String) {
-    match link.transport() {
-        Transport::Mllp(mllp) => ("mllp", mllp.address.to_string()),
-        Transport::Folder(folder) => ("folder", folder.path.display().to_string()),
-        Transport::Http(http) => ("http", http.origin()),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Checks operators' orders, and writes them to the shared settings.
+//! Checks operators' commands, and writes them to the shared settings.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -21,7 +21,7 @@ const WORST_FIRST: [FlowState; 8] = [
 impl Dispatcher {
     pub(super) fn show_status(&mut self) {
         let unrecorded = self.recorder.problem().map(|problem| (FlowState::Down, problem.to_owned()));
-        let blocked = unrecorded.or_else(|| self.pace.blockage());
+        let blocked = unrecorded.or_else(|| self.throttle.blockage());
         let queues: BTreeMap<_, _> = self
             .queues
             .iter_mut()
@@ -32,7 +32,8 @@ impl Dispatcher {
             .filter_map(|(name, queue)| Some((name.as_str(), queue.condition.as_ref()?)))
             .collect();
         let mut condition = sum_up(&conditions);
-        if !self.shape.moves && self.overrides.settings.links.get(&self.name).is_some_and(|link| link.paused)
+        if !self.batching.moves
+            && self.overrides.settings.links.get(&self.name).is_some_and(|link| link.paused)
         {
             (condition.state, condition.reason) =
                 (FlowState::Paused.into(), "paused by an operator".to_owned());
@@ -40,7 +41,7 @@ impl Dispatcher {
             (condition.state, condition.reason) = (FlowState::Closed.into(), reason);
         }
 
-        let part = self.tenure.part();
+        let part = self.lease.part();
         part.set_detail(condition.state().word());
         let is_problem = match condition.state() {
             FlowState::Idle | FlowState::Sending | FlowState::Moving => false,

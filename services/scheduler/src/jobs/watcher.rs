@@ -6,8 +6,10 @@ use heptad_agents::{Tally, run_configured};
 use heptad_bus::Error;
 use heptad_config::Config;
 use heptad_config::agents::Agent;
+use heptad_proto::v1::Component;
 use heptad_proto::v1::{JobRun, JobState, RunCounts};
-use heptad_runtime::{Causes, Part, metrics};
+use heptad_runtime::{Causes, Part};
+use heptad_telemetry::metrics;
 use jiff::Timestamp;
 use tracing::Instrument;
 
@@ -30,7 +32,7 @@ struct Watcher {
 pub async fn watch(jobs: Jobs, name: String) {
     let process = jobs.bus.process().clone();
     let requested = jobs.requested.clone();
-    let part = process.report().part("agent", &name);
+    let part = process.report().part(Component::Agent, &name);
     let mut watcher = Watcher { jobs, name, part, heard: (0, Instant::now()) };
     while !process.shutdown().is_cancelled() {
         let config = process.config();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foldhash::HashMap;
-use heptad_bus::{Lane, Subject};
+use heptad_bus::{Lane, Subject, new_receipt};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::{DeliveryState, Only, Receipt, Resend, ResendRequest, ResendResponse, Resent};
 use sqlx::{AssertSqlSafe, PgPool};
@@ -137,7 +137,7 @@ async fn publish(
             Refusal::NotFound(format!("the message of receipt {} was deleted from its table", original.id))
         };
         let body = bodies.get(&original.id).ok_or_else(gone)?.clone();
-        receipts.push(Receipt { id: id.into(), body, ..again(store, original, only.clone()) });
+        receipts.push(again(store, original, id, body, only.clone()));
     }
     let lane = |(receipt, parked): (&Receipt, &bool)| match parked {
         true => Lane::retries(&receipt.source),
@@ -154,16 +154,13 @@ async fn publish(
 }
 
 /// A message that Postgres refused is loaded anew. Any other is only routed again.
-fn again(store: &Store, original: &Found, only: Option<Only>) -> Receipt {
+fn again(store: &Store, original: &Found, id: ReceiptId, body: bytes::Bytes, only: Option<Only>) -> Receipt {
     let of_receipt = ReceiptId(original.id).into();
     let summary = &original.summary;
-    let receipt = Receipt {
-        accepted_at: heptad_proto::time::now(),
-        origin: summary.origin.clone(),
-        schema: summary.schema.clone(),
-        charset: summary.charset.clone(),
-        ..crate::receipt_from(&store.process.config(), summary.source.clone())
-    };
+    let settings = store.process.config().sources.get(&summary.source).cloned().unwrap_or_default();
+    let receipt =
+        new_receipt(id, (&summary.source, &settings), summary.origin.clone(), body, &summary.charset);
+    let receipt = Receipt { schema: summary.schema.clone(), ..receipt };
     if original.verdict == "parked" {
         Receipt { replaces: of_receipt, ..receipt }
     } else {

@@ -9,7 +9,7 @@ use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use super::incoming::{DuplicateKey, Incoming};
-use super::{Judgement, Verdict};
+use super::{Judgement, LoadOutcome};
 use crate::copy::{Micros, Rows};
 use crate::reconciler::note_losses;
 use crate::tables::Schema;
@@ -146,7 +146,7 @@ pub(super) async fn originals(
     Ok(rows.into_iter().map(|(id, message_id, revision)| (id, (message_id, revision))).collect())
 }
 
-/// The receipt that this one resends or mends.
+/// The receipt that this one resends or fixes.
 pub(super) fn follows(incoming: &Incoming) -> Option<Uuid> {
     let receipt = &incoming.receipt;
     let id: &Bytes = receipt.resend.as_ref().map_or(&receipt.replaces, |resend| &resend.of_receipt);
@@ -203,7 +203,7 @@ pub(super) async fn record(
         receipts.add(summary.patient_id.as_deref()).add(summary.patient_name.as_deref());
         receipts.add((!summary.terms.is_empty()).then_some(&summary.terms[..]));
 
-        if verdict == Verdict::Held {
+        if verdict == LoadOutcome::Held {
             let key = incoming.loadable().and_then(|content| content.key.as_ref());
             held.row().add(*id).add(schema.prefix.as_str()).add(key.map(|key| &key[..]));
             held.add(whole_lane.then_some(lane.id)).add(&receipt.encode_to_vec()[..]);
@@ -213,10 +213,10 @@ pub(super) async fn record(
     receipts.send(connection).await?;
     held.send(connection).await?;
 
-    let mended: Vec<Uuid> = entries.iter().filter_map(|entry| follows(entry.incoming)).collect();
-    if !mended.is_empty() {
+    let fixed: Vec<Uuid> = entries.iter().filter_map(|entry| follows(entry.incoming)).collect();
+    if !fixed.is_empty() {
         let close = "UPDATE heptad_receipts SET closed_as = 'resent' WHERE id = ANY ($1) AND verdict IN ('rejected', 'parked')";
-        sqlx::query(close).bind(mended).execute(connection).await?;
+        sqlx::query(close).bind(fixed).execute(connection).await?;
     }
     Ok(recorded)
 }

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use heptad_bus::{Bus, Entries, Lane, Mark, Overrides, Reader, Subject, Tenure, Unit};
+use heptad_bus::{Bus, Entries, Lane, Lease, Mark, Overrides, Reader, Subject, Unit};
+use heptad_fair::{Limiter, Slot};
 use heptad_proto::v1::{Receipt, Stored};
 use heptad_runtime::failpoint;
-use heptad_runtime::fair::{Gate, Seat};
-use heptad_runtime::trace::Trace;
+use heptad_telemetry::trace::Trace;
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
@@ -38,7 +38,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Shares a store that is behind among its sources, by their priorities.
 pub(crate) struct Admission {
-    gate: Gate<String>,
+    limiter: Limiter<String>,
     overrides: watch::Receiver<Arc<Overrides>>,
 }
 
@@ -46,14 +46,14 @@ impl Admission {
     pub fn new(bus: &Bus) -> Self {
         // Priorities only tell while lanes outnumber places, and one lane keeps two cores busy.
         let places = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 3));
-        Self { gate: Gate::new(places), overrides: bus.follow_overrides() }
+        Self { limiter: Limiter::new(places), overrides: bus.follow_overrides() }
     }
 }
 
 /// What a lane's batches share.
 pub(super) struct LaneWork {
     pub store: Arc<Store>,
-    pub tenure: Tenure,
+    pub lease: Lease,
     pub id: LaneId,
     pub clock: Clock,
     onward: Subject<Stored>,
@@ -73,26 +73,26 @@ impl Clock {
     }
 }
 
-pub(crate) async fn run_lane(store: Arc<Store>, lane: Lane, tenure: Tenure) -> Result<(), Error> {
+pub(crate) async fn run_lane(store: Arc<Store>, lane: Lane, lease: Lease) -> Result<(), Error> {
     let find = async {
         store.marks.load(&store.bus).await?;
         Ok(LaneId::of(&store.database.writers(), &lane.key()).await?)
     };
-    let Some(id) = tenure.unless_ended(store.database.in_time(find)).await else { return Ok(()) };
+    let Some(id) = lease.unless_ended(store.database.in_time(find)).await else { return Ok(()) };
     let mut owner = Owner {
         reader: store.bus.read(&Subject::received(&lane)).await?,
-        seat: store.admission.gate.seat(),
+        slot: store.admission.limiter.slot(),
         running: VecDeque::new(),
         work: Arc::new(LaneWork {
             id: id?,
             clock: Clock::default(),
             onward: Subject::stored(&lane),
             store,
-            tenure,
+            lease,
         }),
         lane,
     };
-    owner.work.tenure.part().clear_problem();
+    owner.work.lease.part().clear_problem();
     let read = owner.read().await;
     let finished = owner.finish_until(0).await;
     let closed = owner.reader.close().await;
@@ -103,7 +103,7 @@ struct Owner {
     work: Arc<LaneWork>,
     lane: Lane,
     reader: Reader<Receipt>,
-    seat: Seat<String>,
+    slot: Slot<String>,
     running: VecDeque<Running>,
 }
 
@@ -125,9 +125,9 @@ struct Signals {
 
 impl Owner {
     async fn read(&mut self) -> Result<(), Error> {
-        let tenure = self.work.tenure.clone();
+        let lease = self.work.lease.clone();
         let (mut is_behind, mut is_busy) = (false, false);
-        while !tenure.is_over() {
+        while !lease.is_over() {
             // A lane that keeps up lets the next batch gather while the last one is written.
             self.finish_until(if is_behind { OPEN_BATCHES - 1 } else { 0 }).await?;
             if is_busy && !is_behind {
@@ -140,13 +140,13 @@ impl Owner {
                     self.settle_oldest(done.map_err(Error::from).flatten())?;
                     continue;
                 }
-                entries = self.seat.idle(self.reader.next(BATCH_BYTES)) => entries?,
-                () = tenure.ended() => break,
+                entries = self.slot.idle(self.reader.next(BATCH_BYTES)) => entries?,
+                () = lease.ended() => break,
             };
             (is_behind, is_busy) = (bytes >= BATCH_BYTES / 2, items.len() >= BUSY_MESSAGES);
             if !is_behind {
-                self.seat.leave();
-            } else if tenure.unless_ended(self.take_turn(items.len())).await.is_none() {
+                self.slot.leave();
+            } else if lease.unless_ended(self.take_turn(items.len())).await.is_none() {
                 break;
             }
 
@@ -173,8 +173,8 @@ impl Owner {
     async fn take_turn(&mut self, messages: usize) {
         let (store, source) = (&self.work.store, self.lane.source());
         let priority = store.admission.overrides.borrow().source_priority(&store.process.config(), source);
-        self.seat.enter(source.to_owned(), priority).await;
-        self.seat.charge(messages);
+        self.slot.enter(source.to_owned(), priority).await;
+        self.slot.charge(messages);
     }
 
     async fn dispatch(&mut self, batch: Arc<Batch>, span: &Span) -> Result<(), Error> {
@@ -203,7 +203,7 @@ impl Owner {
         while self.running.len() > count {
             match tokio::time::timeout(PATIENCE, &mut self.running[0].task).await {
                 Ok(done) => self.settle_oldest(done.map_err(Error::from).flatten())?,
-                Err(_) => self.seat.leave(),
+                Err(_) => self.slot.leave(),
             }
         }
         Ok(())
@@ -236,16 +236,16 @@ impl LaneWork {
         }
         let stored = match first_try {
             Some(stored) => stored,
-            None => self.detour(&batch).await?,
+            None => self.retry(&batch).await?,
         };
         failpoint("store.committed");
-        self.store.bus.publish_patiently(&self.onward, &stored, &self.tenure).await?;
+        self.store.bus.publish_patiently(&self.onward, &stored, &self.lease).await?;
         failpoint("store.published");
         let _ = tell_published.send(());
         Ok(())
     }
 
-    /// `None` calls for the detour, which meets any failure again and deals with it.
+    /// `None` calls for the retry, which meets any failure again and deals with it.
     async fn first_try(
         &self,
         batch: &Batch,

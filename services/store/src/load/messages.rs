@@ -5,7 +5,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::incoming::{Content, Digest, DuplicateKey, Incoming};
-use super::plan::{Change, Judgement, Plan, RowState, Verdict};
+use super::plan::{Change, Judgement, LoadOutcome, Plan, RowState};
 use super::{Cells, Depth, delete_cells, placement_warning, write_cells};
 use crate::Error;
 use crate::copy::{Micros, Rows, column, without_nul};
@@ -32,7 +32,7 @@ pub(crate) async fn write_messages(
 ) -> Result<Written, Error> {
     if depth == Depth::Receipt || messages.is_empty() {
         return Ok(Written {
-            judgements: vec![Judgement::aside(Verdict::Held); messages.len()],
+            judgements: vec![Judgement::aside(LoadOutcome::Held); messages.len()],
             news: Vec::new(),
         });
     }

@@ -1,17 +1,17 @@
 //! From RECEIVED, through the tables, to STORED.
 //!
 //! `lane` reads and dispatches batches. `incoming` parses each receipt, `plan` judges duplicates, and
-//! `transaction` writes it all. When that fails, `detour` finds a way.
+//! `transaction` writes it all. When that fails, `retry` finds a way.
 
 mod batch;
 mod cells;
 mod depth;
-mod detour;
 mod incoming;
 mod journal;
 mod lane;
 mod messages;
 mod plan;
+mod retry;
 mod segments;
 mod transaction;
 mod typed;
@@ -22,5 +22,5 @@ pub(crate) use self::depth::{Depth, DepthLimit};
 pub(crate) use self::incoming::Incoming;
 pub(crate) use self::lane::{Admission, run_lane};
 pub(crate) use self::messages::write_messages;
-pub(crate) use self::plan::{Judgement, Verdict};
+pub(crate) use self::plan::{Judgement, LoadOutcome};
 pub(crate) use self::segments::{delete_cells, placement_warning, write_cells};

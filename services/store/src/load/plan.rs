@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::incoming::{Content, Digest, DuplicateKey, Incoming};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum LoadOutcome {
     New,
     /// A duplicate that differs in MSH-7 at most.
     Repeat,
@@ -21,7 +21,7 @@ pub(crate) enum Verdict {
     Parked,
 }
 
-impl Verdict {
+impl LoadOutcome {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::New => "new",
@@ -38,7 +38,7 @@ impl Verdict {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Judgement {
-    pub verdict: Verdict,
+    pub verdict: LoadOutcome,
     /// The MessageID and revision that have the receipt's bytes.
     pub kept_in: Option<(Uuid, i32)>,
     pub routed: bool,
@@ -46,8 +46,12 @@ pub(crate) struct Judgement {
 
 impl Judgement {
     /// For a receipt that keeps its own bytes.
-    pub fn aside(verdict: Verdict) -> Self {
-        Self { verdict, kept_in: None, routed: !matches!(verdict, Verdict::Rejected | Verdict::Parked) }
+    pub fn aside(verdict: LoadOutcome) -> Self {
+        Self {
+            verdict,
+            kept_in: None,
+            routed: !matches!(verdict, LoadOutcome::Rejected | LoadOutcome::Parked),
+        }
     }
 }
 
@@ -104,17 +108,17 @@ impl<'a> Plan<'a> {
         };
         let row = &mut change.row;
         let verdict = match (&row.patient_id, &incoming.summary.patient_id) {
-            _ if row.digest.content == content.digest.content => Verdict::Repeat,
-            (Some(before), Some(now)) if before != now => Verdict::OtherPatient,
-            _ => Verdict::Revised,
+            _ if row.digest.content == content.digest.content => LoadOutcome::Repeat,
+            (Some(before), Some(now)) if before != now => LoadOutcome::OtherPatient,
+            _ => LoadOutcome::Revised,
         };
         let window = i64::try_from(incoming.receipt.drop_repeats_ms).unwrap_or(i64::MAX).saturating_mul(1000);
         let accepted_at = incoming.receipt.accepted_at;
-        let routed = verdict != Verdict::Repeat || window == 0 || accepted_at - row.last_routed >= window;
+        let routed = verdict != LoadOutcome::Repeat || window == 0 || accepted_at - row.last_routed >= window;
         if routed {
             row.last_routed = accepted_at;
         }
-        if verdict != Verdict::Repeat {
+        if verdict != LoadOutcome::Repeat {
             // The revision that the table has is copied to the history from there.
             if let Some((earlier, content)) =
                 change.body.filter(|_| change.stored_revision != Some(row.revision))
@@ -131,7 +135,7 @@ impl<'a> Plan<'a> {
         change.loads += 1;
         change.last_loaded = now;
         if row.is_locked {
-            return Judgement { routed, ..Judgement::aside(Verdict::Held) };
+            return Judgement { routed, ..Judgement::aside(LoadOutcome::Held) };
         }
         Judgement { verdict, kept_in: Some((row.id, row.revision)), routed }
     }
@@ -172,7 +176,7 @@ impl<'a> Plan<'a> {
             first_loaded: now,
             last_loaded: now,
         });
-        Judgement { verdict: Verdict::New, kept_in: Some((content.fresh_id, 1)), routed: true }
+        Judgement { verdict: LoadOutcome::New, kept_in: Some((content.fresh_id, 1)), routed: true }
     }
 }
 
@@ -198,7 +202,12 @@ mod tests {
             judge(&mut plan, &messages).iter().map(|j| (j.verdict, j.kept_in.unwrap().1)).collect();
         assert_eq!(
             judged,
-            [(Verdict::New, 1), (Verdict::Repeat, 1), (Verdict::Revised, 2), (Verdict::OtherPatient, 3)]
+            [
+                (LoadOutcome::New, 1),
+                (LoadOutcome::Repeat, 1),
+                (LoadOutcome::Revised, 2),
+                (LoadOutcome::OtherPatient, 3)
+            ]
         );
 
         let [change] = &plan.changes[..] else { panic!("more than one row") };

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::journal::{self, Entry, LaneId, Recorded};
 use super::messages::Written;
-use super::{Batch, Depth, Incoming, Judgement, Verdict, write_messages};
+use super::{Batch, Depth, Incoming, Judgement, LoadOutcome, write_messages};
 use crate::{Error, Store};
 
 /// What to make of the messages that can be loaded.
@@ -56,18 +56,18 @@ impl<'a> Open<'a> {
             let aside =
                 |verdict, reason| Some(Entry { incoming, judgement: Judgement::aside(verdict), reason });
             decided.push(match (&incoming.content, intent) {
-                (Err(reason), _) => aside(Verdict::Rejected, Some(reason.as_str())),
-                (Ok(_), Intent::Park { reason }) => aside(Verdict::Parked, Some(reason)),
+                (Err(reason), _) => aside(LoadOutcome::Rejected, Some(reason.as_str())),
+                (Ok(_), Intent::Park { reason }) => aside(LoadOutcome::Parked, Some(reason)),
                 (Ok(_), _) if incoming.receipt.resend.is_some() => {
                     let kept_in = journal::follows(incoming).and_then(|id| originals.get(&id).copied());
                     Some(Entry {
                         incoming,
-                        judgement: Judgement { kept_in, ..Judgement::aside(Verdict::Resend) },
+                        judgement: Judgement { kept_in, ..Judgement::aside(LoadOutcome::Resend) },
                         reason: None,
                     })
                 }
                 (Ok(content), _) if content.key.is_some_and(|key| holds.keys.contains(&key)) => {
-                    aside(Verdict::Held, None)
+                    aside(LoadOutcome::Held, None)
                 }
                 (Ok(content), _) => {
                     loadable.push((incoming, content));
@@ -99,7 +99,7 @@ impl<'a> Open<'a> {
 
     /// Whether the next batch, if it has begun, has missed something that it must wait behind.
     pub fn holds_any(&self) -> bool {
-        self.entries.iter().any(|entry| entry.judgement.verdict == Verdict::Held)
+        self.entries.iter().any(|entry| entry.judgement.verdict == LoadOutcome::Held)
     }
 
     /// Commits, and returns what is to be routed. A known receipt comes with the place it got then.
@@ -117,7 +117,7 @@ impl<'a> Open<'a> {
             .entries
             .iter()
             .map(|entry| (&*entry.incoming.receipt.source, entry.judgement.verdict.as_str()));
-        heptad_runtime::metrics::stored(verdicts);
+        heptad_telemetry::metrics::stored(verdicts);
 
         self.recorded.extend(new);
         let to_route = |incoming: &Incoming| {

@@ -12,6 +12,7 @@ mod verify;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use heptad_proto::v1::Component;
 use heptad_proto::v1::{Discrepancy, DiscrepancyKind};
 use heptad_runtime::Part;
 
@@ -35,7 +36,7 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
 }
 
 async fn watch_tables(store: &Store, part: &Part) -> Result<std::convert::Infallible, Error> {
-    let (mut problems, mut watched) = (Problems::new("missing"), BTreeMap::<Group, Suspects>::new());
+    let (mut problems, mut watched) = (Problems::new(Component::Missing), BTreeMap::<Group, Suspects>::new());
     loop {
         let began = Instant::now();
         let found = store.database.in_time(check(store, &mut watched)).await?;
@@ -72,12 +73,12 @@ async fn notices(store: &Store) -> Result<BTreeMap<i64, Discrepancy>, Error> {
 
 /// Lines of the status that are there only while they are problems.
 struct Problems {
-    kind: &'static str,
+    kind: Component,
     parts: BTreeMap<String, Part>,
 }
 
 impl Problems {
-    fn new(kind: &'static str) -> Self {
+    fn new(kind: Component) -> Self {
         Self { kind, parts: BTreeMap::new() }
     }
 

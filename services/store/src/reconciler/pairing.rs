@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use heptad_bus::{Lane, Stream, Versioned};
+use heptad_proto::v1::Component;
 use heptad_proto::v1::{Holds, Place};
 use heptad_runtime::{Backoff, Causes};
 
 use crate::{Error, Store};
 
-const OWN_BROKER: &str = "a broker of its own";
+const OWN_BROKER: Component = Component::OwnBroker;
 
 /// The id of the database with which this process last found the broker paired.
 #[derive(Default)]

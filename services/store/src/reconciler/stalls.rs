@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use heptad_bus::{Error, Stream, Subject};
 use heptad_config::links::Link;
+use heptad_proto::v1::Component;
 use heptad_proto::v1::FlowState;
 
 use super::Problems;
@@ -25,7 +26,8 @@ struct Waiting {
 }
 
 pub(super) async fn watch(store: &Store) -> Result<Infallible, crate::Error> {
-    let (mut problems, mut seen) = (Problems::new("stalled"), BTreeMap::<String, (u64, Instant)>::new());
+    let (mut problems, mut seen) =
+        (Problems::new(Component::Stalled), BTreeMap::<String, (u64, Instant)>::new());
     loop {
         // While a server is away, the status says so.
         let waiting = if store.process.report().is_ready() { survey(store).await? } else { Vec::new() };

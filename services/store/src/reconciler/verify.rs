@@ -70,7 +70,8 @@ async fn repair(store: &Store, RepairRequest { dismiss }: RepairRequest) -> Resu
         if missing.is_empty() {
             break;
         }
-        for suspects in missing {
+        // What was routed is older than what was not.
+        for suspects in missing.into_iter().rev() {
             response.discrepancies.extend(suspects.discrepancy());
             repair_group(store, &suspects, dismiss, &mut response).await?;
         }

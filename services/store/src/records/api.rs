@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::v1::agent_service_server::{AgentService, AgentServiceServer};
 use heptad_proto::v1::record_service_server::{RecordService, RecordServiceServer};
 use heptad_proto::v1::*;
-use heptad_runtime::{Causes, MAX_GRPC_BYTES};
+use heptad_runtime::Causes;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 

@@ -147,6 +147,14 @@ impl Catalog {
         if is_current == Some(false) { Err(Error::StaleCatalog) } else { Ok(()) }
     }
 
+    /// The segments whose `_A` a user has dropped, and whose further tables are still there.
+    pub(super) fn without_first_table(&self, schema: &Schema) -> Vec<SegmentName> {
+        let lacks = |segment: &SegmentName| {
+            !self.stamps.contains_key(&schema.segment_table(*segment, 0).to_ascii_lowercase())
+        };
+        self.segments.keys().copied().filter(lacks).collect()
+    }
+
     pub(super) fn table_names(&self) -> Vec<String> {
         self.stamps.keys().cloned().collect()
     }

@@ -44,6 +44,12 @@ impl Schema {
         let mut catalog = Catalog::default();
         catalog.refresh(&mut transaction, self, None).await?;
 
+        for segment in catalog.without_first_table(self) {
+            let mut sql = String::new();
+            write_table(&mut sql, &self.segment_table(segment, 0), true, segment, &[]);
+            transaction.execute(AssertSqlSafe(sql)).await?;
+            catalog.refresh(&mut transaction, self, Some(segment)).await?;
+        }
         let is_whole: bool =
             sqlx::query_scalar("SELECT count(to_regclass(name)) = 3 FROM unnest($1::text[]) name")
                 .bind(self.own_tables())

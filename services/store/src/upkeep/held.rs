@@ -9,7 +9,7 @@ use super::STEP_BYTES;
 use crate::bodies::count_within;
 use crate::copy::column;
 use crate::error::Fault;
-use crate::load::{Depth, Incoming, Verdict, write_messages};
+use crate::load::{Depth, Incoming, LoadOutcome, write_messages};
 use crate::tables::{Needs, Schema};
 use crate::{Error, Store};
 
@@ -74,7 +74,7 @@ async fn write(
 
     let written =
         write_messages(&mut transaction, schema, &messages, needs, depth, heptad_proto::time::now()).await?;
-    let loaded: Vec<(&Incoming, Verdict, (Uuid, i32))> = (messages.iter().zip(&written.judgements))
+    let loaded: Vec<(&Incoming, LoadOutcome, (Uuid, i32))> = (messages.iter().zip(&written.judgements))
         .filter_map(|(&(message, _), judgement)| Some((message, judgement.verdict, judgement.kept_in?)))
         .collect();
     sqlx::query(

@@ -28,13 +28,13 @@ const STEP_BYTES: usize = 4 << 20;
 
 /// What a user's lock can put off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Chore {
+enum Deferred {
     Held,
     Unfilled,
 }
 
 pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
-    let mut resting: HashMap<(Chore, String), Instant> = HashMap::default();
+    let mut resting: HashMap<(Deferred, String), Instant> = HashMap::default();
     let mut swept = Instant::now();
     loop {
         let query = sqlx::query_as(
@@ -49,14 +49,15 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
 
         resting.retain(|_, since| since.elapsed() < LOCK_REST);
         let mut problem = None;
-        let chores = held.into_iter().map(|schema| (Chore::Held, schema));
-        for (chore, prefix) in chores.chain(unfilled.into_iter().map(|schema| (Chore::Unfilled, schema))) {
+        let deferred = held.into_iter().map(|schema| (Deferred::Held, schema));
+        for (work, prefix) in deferred.chain(unfilled.into_iter().map(|schema| (Deferred::Unfilled, schema)))
+        {
             let schema = store.schema_named(prefix.clone())?;
-            let key = (chore, prefix);
+            let key = (work, prefix);
             let outcome = if resting.contains_key(&key) {
                 Ok(false)
             } else {
-                store.database.in_time(chore.step(store, &schema)).await
+                store.database.in_time(work.step(store, &schema)).await
             };
             match outcome {
                 Ok(true) => progressed = true,
@@ -82,7 +83,7 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
     }
 }
 
-impl Chore {
+impl Deferred {
     /// Does some of it, and says whether it got anywhere. A message that Postgres refuses is given up.
     async fn step(self, store: &Store, schema: &Schema) -> Result<bool, Error> {
         let mut limit = STEP_MESSAGES;

@@ -1,7 +1,7 @@
 //! Takes what users' SQL has submitted to the broker, where it goes the way of any other message.
 
 use bytes::Bytes;
-use heptad_bus::{Lane, Subject};
+use heptad_bus::{Lane, Subject, new_receipt};
 use heptad_config::Config;
 use heptad_hl7::{Charset, Piece, ReadOptions, split};
 use heptad_proto::ReceiptId;
@@ -56,17 +56,11 @@ impl Submitted {
             Ok((body, charset)) => (body, charset, None),
             Err(reason) => (self.message.into(), Charset::UTF_8, Some(reason)),
         };
-        Receipt {
-            id: ReceiptId(self.receipt_id).into(),
-            accepted_at: self.submitted_at,
-            origin: format!("SQL of {}", self.submitted_by),
-            schema: self.schema,
-            body,
-            charset: charset.name().to_owned(),
-            rejection,
-            outbound: true,
-            ..crate::receipt_from(config, self.source)
-        }
+        let settings = config.sources.get(&self.source).cloned().unwrap_or_default();
+        let origin = format!("SQL of {}", self.submitted_by);
+        let receipt =
+            new_receipt(ReceiptId(self.receipt_id), (&self.source, &settings), origin, body, charset.name());
+        Receipt { accepted_at: self.submitted_at, schema: self.schema, rejection, outbound: true, ..receipt }
     }
 }
 

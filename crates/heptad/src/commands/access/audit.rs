@@ -1,11 +1,13 @@
 //! `heptad audit`
 
 use anyhow::Result;
+use heptad_client as client;
 use heptad_config::TimeSpan;
+use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::time::{ago, timestamp};
 use heptad_proto::v1::audit_service_client::AuditServiceClient;
 use heptad_proto::v1::{AuditEntry, ListAuditRequest};
-use heptad_runtime::{MAX_GRPC_BYTES, Service, client};
+use heptad_runtime::Service;
 
 use crate::commands::answered;
 use crate::invocation::Invocation;

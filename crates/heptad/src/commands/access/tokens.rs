@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use heptad_client as client;
 use heptad_config::TimeSpan;
 use heptad_proto::time::{now, timestamp};
 use heptad_proto::v1::token_service_client::TokenServiceClient;
 use heptad_proto::v1::{CreateTokenRequest, ListTokensRequest, RevokeTokenRequest, Role, Token};
-use heptad_runtime::client;
 
 use crate::commands::answered;
 use crate::invocation::Invocation;

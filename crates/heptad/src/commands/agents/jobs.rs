@@ -1,10 +1,10 @@
 //! `heptad jobs`
 
 use anyhow::{Result, bail};
+use heptad_client::{self as client, Connection};
 use heptad_proto::v1::job_service_client::JobServiceClient;
 use heptad_proto::v1::*;
 use heptad_runtime::Service;
-use heptad_runtime::client::{self, Connection};
 use serde::Serialize;
 
 use super::{answered, local_time, store};
@@ -14,11 +14,11 @@ use crate::output::{self, Table, counted};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    order: Option<Order>,
+    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Order {
+enum Action {
     /// Show each configured agent with its next firing and its last run (the default)
     List,
     /// Show an agent's past runs, with their counts and errors
@@ -55,19 +55,19 @@ struct Outcome<'a> {
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    match arguments.order.unwrap_or(Order::List) {
-        Order::List => {
+    match arguments.action.unwrap_or(Action::List) {
+        Action::List => {
             let answer = answered(scheduler(invocation).await?.list_jobs(ListJobsRequest {}).await)?;
             invocation.answer(&answer, |answer| jobs_table(&answer.jobs))
         }
-        Order::Runs { name } => {
+        Action::Runs { name } => {
             let answer = answered(scheduler(invocation).await?.list_runs(ListRunsRequest { name }).await)?;
             invocation.answer(&answer, |answer| runs_table(&answer.runs))
         }
-        Order::Run { name, dry_run } => run_now(name, dry_run, invocation).await,
-        Order::Pause { name } => pause(name, true, invocation).await,
-        Order::Resume { name } => pause(name, false, invocation).await,
-        Order::Agents => {
+        Action::Run { name, dry_run } => run_now(name, dry_run, invocation).await,
+        Action::Pause { name } => pause(name, true, invocation).await,
+        Action::Resume { name } => pause(name, false, invocation).await,
+        Action::Agents => {
             let answer = answered(store(invocation).await?.list_agents(ListAgentsRequest {}).await)?;
             let mut table = Table::new(["AGENT", "RECORDS", "REVOKED"]);
             for agent in &answer.agents {
@@ -75,7 +75,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
             }
             invocation.answer(&answer, |_| table.to_string())
         }
-        Order::Register { name } => {
+        Action::Register { name } => {
             let is_configured = invocation.addresses()?.agents.contains_key(&name);
             let request = RegisterAgentRequest { name, unless_revoked: false };
             let answer = answered(store(invocation).await?.register_agent(request).await)?;
@@ -84,7 +84,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
             }
             invocation.answer(&answer, |answer| answer.secret.clone())
         }
-        Order::Revoke { name } => {
+        Action::Revoke { name } => {
             let answer = answered(store(invocation).await?.revoke_agent(RevokeAgentRequest { name }).await)?;
             invocation.answer(&answer, |_| "Revoked. What it wrote stays in the records.".to_owned())
         }

@@ -6,9 +6,10 @@ pub mod jobs;
 pub mod records;
 
 use anyhow::{Result, anyhow};
+use heptad_client::{self as client, Connection};
+use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::v1::record_service_client::RecordServiceClient;
-use heptad_runtime::client::{self, Connection};
-use heptad_runtime::{MAX_GRPC_BYTES, Service};
+use heptad_runtime::Service;
 
 use crate::invocation::Invocation;
 

@@ -14,11 +14,11 @@ use crate::output::{self, Table};
 )]
 pub struct Arguments {
     #[command(subcommand)]
-    order: Option<Order>,
+    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Order {
+enum Action {
     /// List records (the default)
     List(List),
     /// Make a record for one patient
@@ -103,18 +103,18 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
         let state = if active { "subscribed to" } else { "unsubscribed from" };
         invocation.answer(&answer, |answer| format!("Record {} is {state} {agent}.", answer.record_id))
     };
-    match arguments.order.unwrap_or(Order::List(List::default())) {
-        Order::Subscribe { record, agent } => subscribe(record, agent, true).await,
-        Order::Unsubscribe { record, agent } => subscribe(record, agent, false).await,
-        Order::List(list) => {
+    match arguments.action.unwrap_or(Action::List(List::default())) {
+        Action::Subscribe { record, agent } => subscribe(record, agent, true).await,
+        Action::Unsubscribe { record, agent } => subscribe(record, agent, false).await,
+        Action::List(list) => {
             invocation.answer(&answered(store.list_records(list.into_request()).await)?, listing)
         }
-        Order::Create(create) => {
+        Action::Create(create) => {
             let answer = answered(store.create_record(create.into_request()).await)?;
             invocation
                 .answer(&answer.record.unwrap_or_default(), |record| format!("Made record {}.", record.id))
         }
-        Order::Show { record, versions } => {
+        Action::Show { record, versions } => {
             let view = answered(store.get_record(GetRecordRequest { record, versions }).await)?;
             if invocation.json {
                 output::print_json(&chart::as_json(&view)?)
@@ -122,16 +122,16 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
                 output::print(chart::as_text(&view, versions))
             }
         }
-        Order::Export { record } => {
+        Action::Export { record } => {
             let bundle = answered(store.export_record(ExportRecordRequest { record }).await)?.bundle;
             output::write((bundle + "\n").as_bytes())
         }
-        Order::Merge { record, into } => {
+        Action::Merge { record, into } => {
             let answer = answered(store.merge_records(MergeRecordsRequest { record, into }).await)?;
             invocation
                 .answer(&answer, |done| format!("Merged record {} into {}.", done.record_id, done.into_id))
         }
-        Order::Detach { identifier } => {
+        Action::Detach { identifier } => {
             let answer = answered(store.detach_identifier(DetachIdentifierRequest { identifier }).await)?;
             invocation.answer(&answer, |done| {
                 format!(
@@ -140,12 +140,12 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
                 )
             })
         }
-        Order::Doubts { limit } => invocation
+        Action::Doubts { limit } => invocation
             .answer(&answered(store.list_doubts(ListDoubtsRequest { limit }).await)?, doubts::listing),
-        Order::Settle(settle) => {
+        Action::Settle(settle) => {
             invocation.answer(&answered(store.settle_doubt(settle.into_request()).await)?, doubts::settled)
         }
-        Order::Unmerge { record } => {
+        Action::Unmerge { record } => {
             let answer = answered(store.unmerge_record(UnmergeRecordRequest { record }).await)?;
             invocation.answer(&answer, |done| {
                 format!("Record {} is apart from {} again.", done.record_id, done.from_id)

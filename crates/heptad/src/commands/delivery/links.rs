@@ -9,11 +9,11 @@ use crate::invocation::Invocation;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    order: Option<Order>,
+    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Order {
+enum Action {
     /// Show every link (the default)
     List,
     /// Stop sending; messages go on being queued
@@ -51,15 +51,15 @@ impl From<Link> for Scope {
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    match arguments.order.unwrap_or(Order::List) {
-        Order::List => listing::links(invocation).await,
-        Order::Pause(link) => Scope::from(link).steer(SteerAction::Pause, invocation).await,
-        Order::Resume(link) => Scope::from(link).steer(SteerAction::Resume, invocation).await,
-        Order::Retry(link) => Scope::from(link).steer(SteerAction::Retry, invocation).await,
-        Order::Skip(link) => Scope::from(link).steer(SteerAction::Skip, invocation).await,
-        Order::Move { link, to } => Scope::from(link).move_to(to, invocation).await,
-        Order::Parked(list) => parked::list(list, invocation).await,
-        Order::Resend(resend) => parked::resend(resend, invocation).await,
-        Order::Discard(discard) => parked::discard(discard, invocation).await,
+    match arguments.action.unwrap_or(Action::List) {
+        Action::List => listing::links(invocation).await,
+        Action::Pause(link) => Scope::from(link).steer(SteerAction::Pause, invocation).await,
+        Action::Resume(link) => Scope::from(link).steer(SteerAction::Resume, invocation).await,
+        Action::Retry(link) => Scope::from(link).steer(SteerAction::Retry, invocation).await,
+        Action::Skip(link) => Scope::from(link).steer(SteerAction::Skip, invocation).await,
+        Action::Move { link, to } => Scope::from(link).move_to(to, invocation).await,
+        Action::Parked(list) => parked::list(list, invocation).await,
+        Action::Resend(resend) => parked::resend(resend, invocation).await,
+        Action::Discard(discard) => parked::discard(discard, invocation).await,
     }
 }

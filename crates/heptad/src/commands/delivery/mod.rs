@@ -6,10 +6,10 @@ mod parked;
 pub mod queues;
 
 use anyhow::Result;
+use heptad_client::{self as client, Connection};
 use heptad_proto::v1::scheduler_service_client::SchedulerServiceClient;
 use heptad_proto::v1::{SteerAction, SteerRequest};
 use heptad_runtime::Service;
-use heptad_runtime::client::{self, Connection};
 
 use super::refusal;
 use crate::invocation::Invocation;

@@ -3,19 +3,19 @@
 use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
+use heptad_client::repair;
+use heptad_client::{self as client, Connection};
 use heptad_proto::v1::store_service_client::StoreServiceClient;
 use heptad_proto::v1::{
     Delivery, DeliveryState, DiscardRequest, DiscardResponse, ListDeliveriesRequest, Only, ResendResponse,
     Target,
 };
-use heptad_runtime::client::{self, Connection};
 
 use super::listing::age;
 use super::{Scope, refusal};
 use crate::commands::out_of_order::OutOfOrder;
 use crate::invocation::Invocation;
 use crate::output::{Table, counted};
-use heptad_console::mend;
 
 /// The most that the store takes or gives in one call.
 const PAGE: usize = 1000;
@@ -93,7 +93,8 @@ pub(super) async fn resend(
     let config = invocation.addresses()?;
     let targets =
         arguments.choice.targets(&mut client::store(&config).await?, arguments.scope.into()).await?;
-    let retried = mend::resend(&config, targets, &arguments.out_of_order.consent()).await.map_err(refusal)?;
+    let retried =
+        repair::resend(&config, targets, &arguments.out_of_order.consent()).await.map_err(refusal)?;
     OutOfOrder::report(&retried)?;
     invocation.answer(&ResendResponse { resent: retried.resent.clone() }, |_| retried.summary())
 }

@@ -10,11 +10,11 @@ use crate::invocation::Invocation;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    order: Option<Order>,
+    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Order {
+enum Action {
     /// Show every queue (the default)
     List,
     /// Override a configured priority, until it is reset
@@ -89,18 +89,18 @@ impl From<AnyQueue> for Scope {
 }
 
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    match arguments.order.unwrap_or(Order::List) {
-        Order::List => listing::queues(invocation, |_| true).await,
-        Order::Priority { ranked, priority } => set_priority(ranked, Some(priority), invocation).await,
-        Order::Reset(ranked) => set_priority(ranked, None, invocation).await,
-        Order::Pause(queue) => queue.scope().steer(SteerAction::Pause, invocation).await,
-        Order::Resume(queue) => queue.scope().steer(SteerAction::Resume, invocation).await,
-        Order::Retry(queue) => queue.scope().steer(SteerAction::Retry, invocation).await,
-        Order::Skip(queue) => queue.scope().steer(SteerAction::Skip, invocation).await,
-        Order::Move { queue, to } => queue.scope().move_to(to, invocation).await,
-        Order::Parked(list) => parked::list(list, invocation).await,
-        Order::Resend(resend) => parked::resend(resend, invocation).await,
-        Order::Discard(discard) => parked::discard(discard, invocation).await,
+    match arguments.action.unwrap_or(Action::List) {
+        Action::List => listing::queues(invocation, |_| true).await,
+        Action::Priority { ranked, priority } => set_priority(ranked, Some(priority), invocation).await,
+        Action::Reset(ranked) => set_priority(ranked, None, invocation).await,
+        Action::Pause(queue) => queue.scope().steer(SteerAction::Pause, invocation).await,
+        Action::Resume(queue) => queue.scope().steer(SteerAction::Resume, invocation).await,
+        Action::Retry(queue) => queue.scope().steer(SteerAction::Retry, invocation).await,
+        Action::Skip(queue) => queue.scope().steer(SteerAction::Skip, invocation).await,
+        Action::Move { queue, to } => queue.scope().move_to(to, invocation).await,
+        Action::Parked(list) => parked::list(list, invocation).await,
+        Action::Resend(resend) => parked::resend(resend, invocation).await,
+        Action::Discard(discard) => parked::discard(discard, invocation).await,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use heptad_console::mend;
+use heptad_client::repair;
 use heptad_hl7::Piece;
 use heptad_proto::v1::Submitted;
 
@@ -24,7 +24,7 @@ pub struct Arguments {
 pub async fn run(Arguments { id, file, to }: Arguments, invocation: &Invocation) -> Result<()> {
     let config = invocation.addresses()?;
     let bytes = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-    let (original, _) = mend::journey(&config, &id).await.map_err(refusal)?;
+    let (original, _) = repair::journey(&config, &id).await.map_err(refusal)?;
     let options =
         config.sources.get(&original.source).map(|source| source.read_options()).unwrap_or_default();
     let mut pieces = heptad_hl7::split(&bytes, options);
@@ -34,7 +34,8 @@ pub async fn run(Arguments { id, file, to }: Arguments, invocation: &Invocation)
         [Piece::Unreadable(unreadable)] => bail!("{} cannot be read: {}", file.display(), unreadable.error),
         _ => bail!("{} must hold one message, not {}", file.display(), pieces.len()),
     };
-    let receipt_id = mend::edit(&config, &original, &text, &to.unwrap_or_default()).await.map_err(refusal)?;
+    let receipt_id =
+        repair::edit(&config, &original, &text, &to.unwrap_or_default()).await.map_err(refusal)?;
     invocation.answer(&Submitted { receipt_id, ..Submitted::default() }, |new| {
         format!("Accepted as {}.", new.receipt_id)
     })

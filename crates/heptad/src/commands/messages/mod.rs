@@ -1,16 +1,16 @@
-//! `heptad messages`: finds stored messages, shows their journeys, and mends what went wrong.
+//! `heptad messages`: finds stored messages, shows their journeys, and fixes what went wrong.
 
 mod edit;
 mod erase;
 pub mod filter;
-mod mend;
+mod repair;
 mod search;
 mod show;
 
 use anyhow::Result;
+use heptad_client::{self as client, Connection};
 use heptad_hl7::Charset;
 use heptad_proto::v1::store_service_client::StoreServiceClient;
-use heptad_runtime::client::{self, Connection};
 use jiff::tz::TimeZone;
 
 use super::answered;
@@ -35,15 +35,15 @@ enum Action {
     /// Show one message and its journey
     Show(show::Arguments),
     /// Route messages again, or load ones that Postgres refused
-    Resend(mend::ResendArguments),
+    Resend(repair::ResendArguments),
     /// Send a corrected message as a new one, linked to the original
     Edit(edit::Arguments),
     /// Read rejected messages again, under the source's present settings
-    Resubmit(mend::ResubmitArguments),
+    Resubmit(repair::ResubmitArguments),
     /// Give up on rejected or parked messages; they stay on record
-    Discard(mend::DiscardArguments),
+    Discard(repair::DiscardArguments),
     /// Call a schema's after_load procedure again
-    CallAgain(mend::CallAgainArguments),
+    CallAgain(repair::CallAgainArguments),
     /// Remove a patient's messages from the database, for good
     Erase(erase::Arguments),
 }
@@ -54,11 +54,11 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
         None => search::run(arguments.search, store, invocation).await,
         Some(Action::Search(arguments)) => search::run(*arguments, store, invocation).await,
         Some(Action::Show(arguments)) => show::run(arguments, store, invocation).await,
-        Some(Action::Resend(arguments)) => mend::resend(arguments, store, invocation).await,
+        Some(Action::Resend(arguments)) => repair::resend(arguments, store, invocation).await,
         Some(Action::Edit(arguments)) => edit::run(arguments, invocation).await,
-        Some(Action::Resubmit(arguments)) => mend::resubmit(arguments, store, invocation).await,
-        Some(Action::Discard(arguments)) => mend::discard(arguments, store, invocation).await,
-        Some(Action::CallAgain(arguments)) => mend::call_again(arguments, store, invocation).await,
+        Some(Action::Resubmit(arguments)) => repair::resubmit(arguments, store, invocation).await,
+        Some(Action::Discard(arguments)) => repair::discard(arguments, store, invocation).await,
+        Some(Action::CallAgain(arguments)) => repair::call_again(arguments, store, invocation).await,
         Some(Action::Erase(arguments)) => erase::run(arguments, store, invocation).await,
     }
 }

@@ -36,7 +36,7 @@ pub async fn run(arguments: Arguments, store: &mut Store, invocation: &Invocatio
     };
     let mut found = collect(store, request).await?;
     if arguments.csv {
-        return crate::output::write(&heptad_console::csv_of(&found.receipts));
+        return crate::output::write(&heptad_client::export::csv_of(&found.receipts));
     }
     for receipt in &mut found.receipts {
         receipt.body = as_text(&receipt.body, &receipt.charset).into();

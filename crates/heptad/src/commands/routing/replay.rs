@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use heptad_client as client;
 use heptad_config::Config;
+use heptad_proto::v1::Component;
 use heptad_proto::v1::{Filter, Only, ReceiptSummary, ResendRequest, SearchRequest, Target};
 use heptad_rules::unknown_name;
-use heptad_runtime::{Service, client};
+use heptad_runtime::Service;
 use serde::Serialize;
 
 use super::trial::Trial;
@@ -100,8 +102,9 @@ async fn await_same_rules(config: &Config) -> Result<()> {
             .into_iter()
             .flatten()
             .flat_map(|status| status.parts);
-        let Some(other) =
-            parts.filter(|part| part.kind == "rules").find(|part| part.detail != config.rules_version)
+        let Some(other) = parts
+            .filter(|part| part.kind == Component::Rules.word())
+            .find(|part| part.detail != config.rules_version)
         else {
             return Ok(());
         };

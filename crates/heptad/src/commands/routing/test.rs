@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Verdict<'a> {
+struct TestResult<'a> {
     name: &'a str,
     passed: bool,
     differences: Vec<String>,
@@ -41,19 +41,19 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let judge = |(name, case)| {
         let differences =
             run_case(&config, case).unwrap_or_else(|error| vec![Causes(error.as_ref()).to_string()]);
-        Verdict { name, passed: differences.is_empty(), differences }
+        TestResult { name, passed: differences.is_empty(), differences }
     };
-    let verdicts: Vec<_> = chosen.map(judge).collect();
-    if verdicts.is_empty() {
+    let results: Vec<_> = chosen.map(judge).collect();
+    if results.is_empty() {
         output::note(format_args!("{} has no `tests`", invocation.config_path.display()));
     }
-    let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();
-    invocation.answer(&verdicts, |verdicts| {
-        let lines = verdicts.iter().flat_map(|Verdict { name, passed, differences }| {
+    let failed = results.iter().filter(|result| !result.passed).count();
+    invocation.answer(&results, |results| {
+        let lines = results.iter().flat_map(|TestResult { name, passed, differences }| {
             let heading = format!("{}  {name}\n", if *passed { "ok  " } else { "FAIL" });
             std::iter::once(heading).chain(differences.iter().map(|line| format!("        {line}\n")))
         });
-        lines.chain([format!("{} passed, {failed} failed", verdicts.len() - failed)]).collect()
+        lines.chain([format!("{} passed, {failed} failed", results.len() - failed)]).collect()
     })?;
     ensure!(failed == 0, "{} failed", counted(failed, "test"));
     Ok(())

@@ -4,7 +4,9 @@ use std::fmt;
 
 use anyhow::Result;
 use heptad_hl7::{Charset, Message};
-use heptad_rules::{Change, Decision, Destination, Original, Output, Prepared, Reason, Rules, Verdict, diff};
+use heptad_rules::{
+    Change, Decision, Destination, MatchResult, Original, Output, Prepared, Reason, Rules, diff,
+};
 use serde::Serialize;
 
 use crate::output::safe;
@@ -77,20 +79,16 @@ impl Trial {
             Decision::Matched(_) => (State::Matched, None),
         };
         let explanation = rules.explain(source, &message);
-        let destinations = explanation.destinations.into_iter().map(|(destination, verdict)| {
-            let goes = verdict.holds && state == State::Matched;
-            Tried::new(destination, verdict, goes.then_some(original))
+        let destinations = explanation.destinations.into_iter().map(|(destination, result)| {
+            let goes = result.holds && state == State::Matched;
+            Tried::new(destination, result, goes.then_some(original))
         });
         Ok(Self {
             kind: message.header().field(9).raw().to_owned(),
             control_id: message.header().field(10).value().into(),
             state,
             bin,
-            bins: explanation
-                .bins
-                .into_iter()
-                .map(|(bin, verdict)| Judged::new(&bin.name, verdict))
-                .collect(),
+            bins: explanation.bins.into_iter().map(|(bin, result)| Judged::new(&bin.name, result)).collect(),
             destinations: destinations.collect::<Result<_>>()?,
         })
     }
@@ -116,8 +114,8 @@ impl Trial {
 }
 
 impl Judged {
-    fn new(name: &str, verdict: Verdict) -> Self {
-        Self { name: name.to_owned(), matches: verdict.holds, reasons: verdict.reasons }
+    fn new(name: &str, result: MatchResult) -> Self {
+        Self { name: name.to_owned(), matches: result.holds, reasons: result.reasons }
     }
 
     /// A line for each test that decided it.
@@ -138,9 +136,9 @@ impl Judged {
 }
 
 impl Tried {
-    fn new(destination: &Destination, verdict: Verdict, original: Option<Original>) -> Result<Self> {
+    fn new(destination: &Destination, result: MatchResult, original: Option<Original>) -> Result<Self> {
         let mut tried = Self {
-            judged: Judged::new(&destination.name, verdict),
+            judged: Judged::new(&destination.name, result),
             link: destination.link.clone(),
             queue: destination.queue.clone(),
             sent: Vec::new(),

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use heptad_client as client;
 use heptad_config::Config;
 use heptad_hl7::{Charset, ReadError, ReadOptions, Unreadable};
 use heptad_proto::v1::SubmitRequest;
 use heptad_proto::v1::ingest_service_client::IngestServiceClient;
-use heptad_runtime::{Service, client};
+use heptad_runtime::Service;
 use tokio::sync::mpsc;
 
 use super::files::{self, Found, Label};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::{SinkExt, StreamExt};
 use heptad_config::{Address, TimeSpan, Tls};
-use heptad_hl7::ack::{Reply, Request, Verdict};
+use heptad_hl7::ack::{Acceptance, Reply, Request};
 use heptad_hl7::{RawMessage, ReadOptions};
 use heptad_mllp::Codec;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -63,7 +63,7 @@ async fn connect(
     let stream = TcpStream::connect(address.as_str()).await?;
     stream.set_nodelay(true)?;
     let Some(tls) = tls else { return Ok(Either::Left(stream)) };
-    let connector = TlsConnector::from(Arc::new(heptad_runtime::tls::client(tls)?));
+    let connector = TlsConnector::from(Arc::new(heptad_tls::client(tls)?));
     Ok(Either::Right(connector.connect(address.host().to_owned().try_into()?, stream).await?))
 }
 
@@ -76,7 +76,7 @@ async fn exchange(
     let request = Request::new(&message.bytes, Some(message.charset));
     link.send(&message.bytes).await?;
     sent.insert(request.control_id());
-    if request.codes(&Verdict::Accepted).is_empty() {
+    if request.codes(&Acceptance::Accepted).is_empty() {
         return Ok(None);
     }
     loop {

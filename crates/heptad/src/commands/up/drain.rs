@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
+use heptad_client as client;
 use heptad_config::Config;
-use heptad_runtime::{Backoff, Service, client};
+use heptad_runtime::{Backoff, Service};
 use serde::Serialize;
 
 use super::progress::Progress;

@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use futures::future::try_join_all;
 use heptad_config::Config;
-use heptad_runtime::{Backoff, Causes, Service, telemetry};
+use heptad_exporters as telemetry;
+use heptad_runtime::{Backoff, Causes, Service};
 use heptad_servers::{DataDir, Error, Kind, Purpose, Server};
 
 use self::progress::Progress;

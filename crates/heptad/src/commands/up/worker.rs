@@ -31,7 +31,7 @@ impl Worker {
         progress: Option<Progress>,
     ) -> Result<Self> {
         let mut command = Command::new(program);
-        command.arg(service.name()).arg("--supervised").arg("--config").arg(config).stdin(Stdio::null());
+        command.arg(service.name()).arg("--config").arg(config).arg("--supervised").stdin(Stdio::null());
         if let Some(progress) = progress {
             command.stderr(progress.log_stream()?);
         }
@@ -40,7 +40,7 @@ impl Worker {
     }
 
     /// Restarts the service whenever it dies. It fails only if the service refuses to start at all, which
-    /// trying again would not mend.
+    /// trying again would not fix.
     pub async fn keep_running(&mut self) -> Result<()> {
         let mut backoff = Backoff::up_to(Duration::from_secs(10));
         let mut is_first_run = true;

@@ -5,20 +5,20 @@ use std::time::Duration;
 use axum::Form;
 use axum::extract::Path;
 use axum::response::Response;
+use heptad_client::repair::{self, Consent, Retried};
+use heptad_client::services;
 use heptad_proto::v1::ShowRequest;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::engine;
-use crate::mend::{self, Consent, Retried};
 use crate::web::widgets::value;
-use crate::web::{Failure, Reply, Section, Visit};
+use crate::web::{Context, Failure, Reply, Section};
 
 const STORED_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Order {
+pub struct Fields {
     /// A destination. Empty means all.
     to: String,
     part: Option<u32>,
@@ -26,37 +26,37 @@ pub struct Order {
     reason: String,
 }
 
-pub async fn resend(visit: Visit, Path(id): Path<String>, Form(order): Form<Order>) -> Reply {
-    let (receipt, _) = mend::journey(&visit.config, &id).await?;
-    let targets = vec![mend::target(&receipt.receipt_id, &order.to, order.part)];
+pub async fn resend(context: Context, Path(id): Path<String>, Form(fields): Form<Fields>) -> Reply {
+    let (receipt, _) = repair::journey(&context.config, &id).await?;
+    let targets = vec![repair::target(&receipt.receipt_id, &fields.to, fields.part)];
     let retried = match &*receipt.state {
-        "rejected" => mend::reread(&visit.config, targets).await?,
+        "rejected" => repair::reread(&context.config, targets).await?,
         _ => {
-            mend::resend(
-                &visit.config,
+            repair::resend(
+                &context.config,
                 targets,
-                if order.anyway { &Consent::All } else { &Consent::NotAsked },
+                if fields.anyway { &Consent::All } else { &Consent::NotAsked },
             )
             .await?
         }
     };
     let path = format!("/messages/{}", receipt.receipt_id);
     let Some(new) = retried.receipts.first() else {
-        let part = order.part.map(|part| part.to_string()).unwrap_or_default();
+        let part = fields.part.map(|part| part.to_string()).unwrap_or_default();
         return Ok(ask_first(
-            &visit,
+            &context,
             &retried,
             &format!("{path}/resend"),
-            &[("to", &order.to), ("part", &part)],
+            &[("to", &fields.to), ("part", &part)],
             &path,
         ));
     };
-    Ok(follow(&visit, new, &path, &retried.summary()).await)
+    Ok(follow(&context, new, &path, &retried.summary()).await)
 }
 
 /// Warns that a resend would change a patient's order of messages.
 pub fn ask_first(
-    visit: &Visit,
+    context: &Context,
     retried: &Retried,
     action: &str,
     hidden: &[(&str, &str)],
@@ -65,7 +65,7 @@ pub fn ask_first(
     let content = html! { .card.stack {
             p.banner.warn role="alert" { (retried.summary()) " Nothing has been sent yet." }
             @if action == "/problems/retry" {
-                (visit.form(action, hidden, html! { .stack {
+                (context.form(action, hidden, html! { .stack {
                     @for (number, patient) in retried.patients.iter().enumerate() {
                         label {
                             input type="checkbox" name={ (PATIENT_FIELD) (number) } value=(patient.patient_id);
@@ -76,25 +76,27 @@ pub fn ask_first(
                 } }))
             }
     .row {
-                (visit.form(action, hidden, html! { button.danger name="anyway" value="true" { "Resend anyway" } }))
+                (context.form(action, hidden, html! { button.danger name="anyway" value="true" { "Resend anyway" } }))
                 a.button href=(back) { "Cancel" }
             }
         } };
-    visit.page(Section::None, "Resend out of order?", content)
+    context.page(Section::None, "Resend out of order?", content)
 }
 
 /// Goes to a new receipt's page once the store has it, or else back.
-pub async fn follow(visit: &Visit, receipt_id: &str, back: &str, notice: &str) -> Response {
+pub async fn follow(context: &Context, receipt_id: &str, back: &str, notice: &str) -> Response {
     let stored = async {
-        let mut store = engine::store(&visit.config).await?;
+        let mut store = services::store(&context.config).await?;
         while store.show(ShowRequest { id: receipt_id.to_owned() }).await.is_err() {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         Ok::<_, tonic::Status>(())
     };
-    match tokio::time::timeout(STORED_WITHIN, engine::as_console(stored)).await {
-        Ok(Ok(())) => visit.done(&format!("/messages/{receipt_id}"), notice),
-        _ => visit.done(back, &format!("{notice} It is accepted as {receipt_id}, and waits for the store.")),
+    match tokio::time::timeout(STORED_WITHIN, crate::registry::as_console(stored)).await {
+        Ok(Ok(())) => context.done(&format!("/messages/{receipt_id}"), notice),
+        _ => {
+            context.done(back, &format!("{notice} It is accepted as {receipt_id}, and waits for the store."))
+        }
     }
 }
 
@@ -105,13 +107,13 @@ pub fn discard_controls(label: &str) -> Markup {
     }
 }
 
-pub async fn discard(visit: Visit, Path(id): Path<String>, Form(order): Form<Order>) -> Reply {
-    let (receipt, _) = mend::journey(&visit.config, &id).await?;
-    let targets = vec![mend::target(&receipt.receipt_id, &order.to, order.part)];
-    if mend::discard(&visit.config, targets, order.reason).await? == 0 {
+pub async fn discard(context: Context, Path(id): Path<String>, Form(fields): Form<Fields>) -> Reply {
+    let (receipt, _) = repair::journey(&context.config, &id).await?;
+    let targets = vec![repair::target(&receipt.receipt_id, &fields.to, fields.part)];
+    if repair::discard(&context.config, targets, fields.reason).await? == 0 {
         return Err(Failure::invalid("Nothing there is parked or rejected any more."));
     }
-    Ok(visit.done(&format!("/messages/{}", receipt.receipt_id), "Discarded. The message itself is kept."))
+    Ok(context.done(&format!("/messages/{}", receipt.receipt_id), "Discarded. The message itself is kept."))
 }
 
 /// Starts the name of each patient's checkbox in [`ask_first`].

@@ -3,16 +3,16 @@
 use axum::Form;
 use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Response};
+use heptad_client::repair;
 use heptad_hl7::Message;
 use heptad_proto::v1::{Delivery, DeliveryState, ReceiptSummary};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{LARGEST_HANDLED, actions, charset_of, compared, text_of};
-use crate::mend;
 use crate::pages::tester;
 use crate::web::widgets::select;
-use crate::web::{Failure, Reply, Section, Visit};
+use crate::web::{Context, Failure, Reply, Section};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,8 +24,12 @@ pub struct Edit {
     send: bool,
 }
 
-pub async fn page(visit: Visit, Path(id): Path<String>, Query(Edit { mut to, .. }): Query<Edit>) -> Reply {
-    let (receipt, deliveries) = mend::journey(&visit.config, &id).await?;
+pub async fn page(
+    context: Context,
+    Path(id): Path<String>,
+    Query(Edit { mut to, .. }): Query<Edit>,
+) -> Reply {
+    let (receipt, deliveries) = repair::journey(&context.config, &id).await?;
     if receipt.body.len() > LARGEST_HANDLED {
         return Err(Failure::invalid(
             "This message is too large for a page. Download it, and use `heptad messages edit`.",
@@ -39,17 +43,17 @@ pub async fn page(visit: Visit, Path(id): Path<String>, Query(Edit { mut to, .. 
             .unwrap_or_default();
     }
     let edit = Edit { text: text_of(&receipt).replace('\r', "\n"), to, send: false };
-    Ok(editor(&visit, &receipt, &deliveries, &edit, html! {}))
+    Ok(editor(&context, &receipt, &deliveries, &edit, html! {}))
 }
 
-pub async fn submit(visit: Visit, Path(id): Path<String>, Form(edit): Form<Edit>) -> Reply {
-    let (receipt, deliveries) = mend::journey(&visit.config, &id).await?;
+pub async fn submit(context: Context, Path(id): Path<String>, Form(edit): Form<Edit>) -> Reply {
+    let (receipt, deliveries) = repair::journey(&context.config, &id).await?;
     let outcome = if edit.send {
-        match mend::edit(&visit.config, &receipt, &edit.text, &edit.to).await {
+        match repair::edit(&context.config, &receipt, &edit.text, &edit.to).await {
             Ok(new) => {
                 let back = format!("/messages/{}", receipt.receipt_id);
                 return Ok(actions::follow(
-                    &visit,
+                    &context,
                     &new,
                     &back,
                     "Your edit was accepted as this new message.",
@@ -59,27 +63,27 @@ pub async fn submit(visit: Visit, Path(id): Path<String>, Form(edit): Form<Edit>
             Err(status) => Err(Failure::from(status)),
         }
     } else {
-        preview(&visit, &receipt, &edit)
+        preview(&context, &receipt, &edit)
     };
     // A refusal gives the text back, so that no typing is lost.
     Ok(match outcome {
-        Ok(preview) => editor(&visit, &receipt, &deliveries, &edit, preview),
+        Ok(preview) => editor(&context, &receipt, &deliveries, &edit, preview),
         Err(Failure { status, reason }) => {
             let refusal = html! { p.banner.bad role="alert" { (reason) } };
-            (status, editor(&visit, &receipt, &deliveries, &edit, refusal)).into_response()
+            (status, editor(&context, &receipt, &deliveries, &edit, refusal)).into_response()
         }
     })
 }
 
-fn preview(visit: &Visit, receipt: &ReceiptSummary, edit: &Edit) -> Result<Markup, Failure> {
-    let (bytes, charset) = mend::encode(&visit.config, receipt, &edit.text)?;
+fn preview(context: &Context, receipt: &ReceiptSummary, edit: &Edit) -> Result<Markup, Failure> {
+    let (bytes, charset) = repair::encode(&context.config, receipt, &edit.text)?;
     let edited = tester::read_one(&bytes, charset)?;
     let (before, after) = (text_of(receipt), edited.text());
     let before = Message::parse_in(&before, charset_of(receipt)).ok();
     Ok(html! {
         h2 { "Your changes" }
         .card.padded { (compared(before.as_ref(), Message::parse_in(&after, charset).ok().as_ref())) }
-        (tester::verdicts(&visit.config.rules, &receipt.source, &edited, &edit.to)?)
+        (tester::results(&context.config.rules, &receipt.source, &edited, &edit.to)?)
     })
 }
 
@@ -91,14 +95,14 @@ fn in_state(deliveries: &[Delivery], state: DeliveryState) -> Vec<&str> {
 }
 
 fn editor(
-    visit: &Visit,
+    context: &Context,
     receipt: &ReceiptSummary,
     deliveries: &[Delivery],
     edit: &Edit,
     below: Markup,
 ) -> Response {
     let path = format!("/messages/{}", receipt.receipt_id);
-    let destinations = visit.config.rules.destinations().iter().map(|destination| &*destination.name);
+    let destinations = context.config.rules.destinations().iter().map(|destination| &*destination.name);
     let controls = html! { .card.stack {
         p.muted { "The original stays as it is. Your version becomes a new message that is linked to it, and takes the place of its parked copies." }
         @for copy in deliveries.iter().filter(|copy| copy.state() == DeliveryState::Parked).take(5) {
@@ -116,9 +120,9 @@ fn editor(
             a.button href=(path) { "Cancel" }
         }
     } };
-    visit.page(
+    context.page(
         Section::Messages,
         "Edit and resend",
-        html! { (visit.form(&format!("{path}/edit"), &[], controls)) (below) },
+        html! { (context.form(&format!("{path}/edit"), &[], controls)) (below) },
     )
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use heptad_client::words::{clipped, number};
 use heptad_hl7::dictionary::{self, FieldInfo};
 use heptad_hl7::{Message, Part, Segment, SegmentName};
 use maud::{Markup, html};
 
 use crate::web::widgets::value;
-use crate::words::{clipped, number};
 
 const SEGMENTS_A_PAGE: usize = 100;
 

@@ -1,21 +1,21 @@
 //! What happened to one receipt, step by step.
 
+use heptad_client::repair::explain;
+use heptad_client::words::counted;
 use heptad_hl7::{Charset, Message};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::{Delivery, DeliveryState, Journey, ProblemKind, ReceiptSummary};
 use maud::{Markup, html};
 
 use super::{charset_of, compared};
-use crate::mend::explain;
-use crate::web::Visit;
+use crate::web::Context;
 use crate::web::widgets::{pill, segments, time, value};
-use crate::words::counted;
 
 /// Copies past this many, as of a message that was split, are listed without their content.
 const COPIES_IN_FULL: usize = 20;
 
 pub fn render(
-    visit: &Visit,
+    context: &Context,
     receipt: &ReceiptSummary,
     journey: &Journey,
     message: Option<&Message>,
@@ -31,11 +31,11 @@ pub fn render(
                 (step(receipt.stored_at, "good", html! { "Stored under " (receipt.schema) }))
                 (step(journey.routed_at, if journey.deliveries.is_empty() { "warn" } else { "good" }, routing(receipt, journey)))
             } @else {
-                (step(receipt.stored_at, "bad", unstored(visit, receipt)))
+                (step(receipt.stored_at, "bad", unstored(context, receipt)))
             }
         }
         @for (index, delivery) in journey.deliveries.iter().enumerate() {
-            (copy(visit, receipt, delivery, message.filter(|_| index < COPIES_IN_FULL)))
+            (copy(context, receipt, delivery, message.filter(|_| index < COPIES_IN_FULL)))
         }
     }
 }
@@ -57,7 +57,7 @@ fn routing(receipt: &ReceiptSummary, journey: &Journey) -> Markup {
     } }
 }
 
-fn unstored(visit: &Visit, receipt: &ReceiptSummary) -> Markup {
+fn unstored(context: &Context, receipt: &ReceiptSummary) -> Markup {
     let kind = match &*receipt.state {
         "rejected" => Some(ProblemKind::Rejected),
         "parked" => Some(ProblemKind::Unstored),
@@ -65,11 +65,16 @@ fn unstored(visit: &Visit, receipt: &ReceiptSummary) -> Markup {
     };
     html! {
         strong { "Not stored: " } (value(&receipt.reason))
-        @if let Some(kind) = kind { p.muted { (explain(kind).1) } (remedies(visit, receipt, "", "")) }
+        @if let Some(kind) = kind { p.muted { (explain(kind).1) } (remedies(context, receipt, "", "")) }
     }
 }
 
-fn copy(visit: &Visit, receipt: &ReceiptSummary, delivery: &Delivery, message: Option<&Message>) -> Markup {
+fn copy(
+    context: &Context,
+    receipt: &ReceiptSummary,
+    delivery: &Delivery,
+    message: Option<&Message>,
+) -> Markup {
     let Delivery { destination, link, queue, part, .. } = delivery;
     html! {
         article.card.copy {
@@ -89,9 +94,9 @@ fn copy(visit: &Visit, receipt: &ReceiptSummary, delivery: &Delivery, message: O
                 details { summary { "The message as sent" } (segments(&text)) }
             }
             @if delivery.state() == DeliveryState::Parked {
-                (remedies(visit, receipt, destination, &part.to_string()))
+                (remedies(context, receipt, destination, &part.to_string()))
             } @else if delivery.state() != DeliveryState::Queued {
-                (visit.form(&format!("/messages/{}/resend", receipt.receipt_id), &[("to", destination)], html! {
+                (context.form(&format!("/messages/{}/resend", receipt.receipt_id), &[("to", destination)], html! {
                     button.small data-confirm={ "Send this message to " (destination) " again?" } { "Resend to " (destination) }
                 }))
             }
@@ -135,11 +140,11 @@ fn attempt(at: i64, state: DeliveryState, detail: &str, reply: &[u8], is_latest:
     )
 }
 
-fn remedies(visit: &Visit, receipt: &ReceiptSummary, to: &str, part: &str) -> Markup {
+fn remedies(context: &Context, receipt: &ReceiptSummary, to: &str, part: &str) -> Markup {
     let (path, copy) = (format!("/messages/{}", receipt.receipt_id), [("to", to), ("part", part)]);
     html! { .row {
         a.button.primary href=(crate::web::link(&format!("{path}/edit"), &[("to", to)])) { "Edit and resend" }
-        (visit.form(&format!("{path}/resend"), &copy, html! { button { "Retry as it is" } }))
-        (visit.form(&format!("{path}/discard"), &copy, super::actions::discard_controls("Discard")))
+        (context.form(&format!("{path}/resend"), &copy, html! { button { "Retry as it is" } }))
+        (context.form(&format!("{path}/discard"), &copy, super::actions::discard_controls("Discard")))
     } }
 }

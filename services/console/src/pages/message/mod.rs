@@ -8,15 +8,15 @@ mod journey;
 use std::borrow::Cow;
 
 use axum::extract::{Path, Query};
+use heptad_client::words::number;
+use heptad_client::{repair, services};
 use heptad_hl7::{Charset, Message};
 use heptad_proto::v1::{Journey, ReceiptSummary, ShowRequest, ShowResponse};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use crate::web::widgets::{self, pill, segments, time, value};
-use crate::web::{Failure, Reply, Section, Visit, link};
-use crate::words::number;
-use crate::{engine, mend};
+use crate::web::{Context, Failure, Reply, Section, link};
 
 /// Larger messages are neither compared nor edited in a page.
 pub const LARGEST_HANDLED: usize = 1 << 20;
@@ -36,15 +36,16 @@ pub fn text_of(receipt: &ReceiptSummary) -> Cow<'_, str> {
     charset_of(receipt).decode_lossy(&receipt.body)
 }
 
-pub async fn page(visit: Visit, Path(id): Path<String>, Query(view): Query<View>) -> Reply {
-    let shown = engine::store(&visit.config).await?.show(ShowRequest { id: id.clone() }).await?.into_inner();
-    let (receipt, journey) = mend::chosen(&shown, &id)?;
+pub async fn page(context: Context, Path(id): Path<String>, Query(view): Query<View>) -> Reply {
+    let shown =
+        services::store(&context.config).await?.show(ShowRequest { id: id.clone() }).await?.into_inner();
+    let (receipt, journey) = repair::chosen(&shown, &id)?;
     // Parsing a very large message would hold up the other pages.
-    let content = tokio::task::block_in_place(|| content(&visit, &shown, receipt, journey, view));
-    Ok(visit.page_under(Section::Messages, "Message", heading(&visit, receipt), content))
+    let content = tokio::task::block_in_place(|| content(&context, &shown, receipt, journey, view));
+    Ok(context.page_under(Section::Messages, "Message", heading(&context, receipt), content))
 }
 
-fn heading(visit: &Visit, receipt: &ReceiptSummary) -> Markup {
+fn heading(context: &Context, receipt: &ReceiptSummary) -> Markup {
     let path = format!("/messages/{}", receipt.receipt_id);
     let is_moving = matches!(&*receipt.state, "stored" | "queued");
     html! {
@@ -59,7 +60,7 @@ fn heading(visit: &Visit, receipt: &ReceiptSummary) -> Markup {
             @if receipt.state != "rejected" { a.button href={ "/tester?message=" (receipt.receipt_id) } { "Test routes" } }
             a.button href={ (path) "/edit" } { "Edit and resend" }
             @if !receipt.message_id.is_empty() {
-                (visit.form(&format!("{path}/resend"), &[], html! {
+                (context.form(&format!("{path}/resend"), &[], html! {
                     button data-confirm="Send this message again to every destination that it matches?" { "Resend to all" }
                 }))
             }
@@ -68,7 +69,7 @@ fn heading(visit: &Visit, receipt: &ReceiptSummary) -> Markup {
 }
 
 fn content(
-    visit: &Visit,
+    context: &Context,
     shown: &ShowResponse,
     receipt: &ReceiptSummary,
     journey: &Journey,
@@ -79,7 +80,7 @@ fn content(
     html! {
         (facts(shown, receipt))
         h2 { "Journey" }
-        #journey data-live { (journey::render(visit, receipt, journey, message.as_ref())) }
+        #journey data-live { (journey::render(context, receipt, journey, message.as_ref())) }
         @if shown.journeys.len() > 1 { h2 { "Versions and resends" } (versions(shown, receipt, message.as_ref())) }
         @if let Some(message) = &message { h2 #fields { "Fields" } (fields::render(message, view.skip)) }
         h2 { "Original bytes" }
@@ -142,9 +143,9 @@ pub fn compared(before: Option<&Message>, after: Option<&Message>) -> Markup {
     }
 }
 
-pub async fn download(visit: Visit, Path(id): Path<String>) -> Reply {
-    let (receipt, _) = mend::journey(&visit.config, &id).await?;
-    visit.audit("exported", "/messages/ID/download", format!("id={id:?}")).await?;
+pub async fn download(context: Context, Path(id): Path<String>) -> Reply {
+    let (receipt, _) = repair::journey(&context.config, &id).await?;
+    context.audit("exported", "/messages/ID/download", format!("id={id:?}")).await?;
     if receipt.body.is_empty() && receipt.size > 0 {
         return Err(Failure::invalid("The bytes of this message are no longer in its table."));
     }

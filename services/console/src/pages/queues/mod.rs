@@ -1,36 +1,36 @@
 //! Links with their queues, and the sources' incoming queues.
 
-pub mod orders;
+pub mod commands;
 
+use heptad_client::survey::{self, Sources};
+use heptad_client::words::{age, number, rate};
 use heptad_proto::v1::{Condition, FlowState, LinkSummary, ListQueuesResponse, QueueSummary, Role};
 use maud::{Markup, html};
 
-use crate::survey::{self, Sources};
 use crate::web::widgets::{ago, condition, empty, missing, pill, table};
-use crate::web::{Reply, Section, Visit};
-use crate::words::{age, number, rate};
+use crate::web::{Context, Reply, Section};
 
-pub async fn page(visit: Visit) -> Reply {
-    let (queues, sources) = tokio::join!(survey::queues(&visit.config), survey::sources(&visit.config));
+pub async fn page(context: Context) -> Reply {
+    let (queues, sources) = tokio::join!(survey::queues(&context.config), survey::sources(&context.config));
     let content = html! { #queues data-live data-refresh="3" {
         @match &queues {
             Ok(listed) => {
                 @for warning in &listed.warnings { p.banner.warn { (warning) } }
                 @if listed.links.is_empty() { (empty("No links yet", "A link is a receiver of messages. Add one under `links` in heptad.yaml.")) }
-                @for link in &listed.links { (outgoing(&visit, link, listed)) }
+                @for link in &listed.links { (outgoing(&context, link, listed)) }
             }
             Err(status) => (missing(status.message())),
         }
         h2 { "Incoming" }
         @match &sources {
-            Ok(sources) => (incoming(&visit, sources, queues.as_ref().ok())),
+            Ok(sources) => (incoming(&context, sources, queues.as_ref().ok())),
             Err(status) => (missing(status.message())),
         }
     } };
-    Ok(visit.page(Section::Queues, "Queues and links", content))
+    Ok(context.page(Section::Queues, "Queues and links", content))
 }
 
-fn outgoing(visit: &Visit, link: &LinkSummary, listed: &ListQueuesResponse) -> Markup {
+fn outgoing(context: &Context, link: &LinkSummary, listed: &ListQueuesResponse) -> Markup {
     let state = link.condition.clone().unwrap_or_default();
     let rows = html! { @for queue in listed.queues.iter().filter(|queue| queue.link == link.name) {
         @let (own, waiting) = (queue.condition.clone().unwrap_or_default(), queue.waiting.unwrap_or_default());
@@ -40,19 +40,19 @@ fn outgoing(visit: &Visit, link: &LinkSummary, listed: &ListQueuesResponse) -> M
             td.number { (number(waiting.depth)) }
             td.number { @if waiting.oldest_at != 0 { (age(waiting.oldest_at)) } }
             td.number { @match waiting.parked {
-                Some(parked @ 1..) if visit.is_at_least(Role::Analyst) => a.alarming href="/problems" { (number(parked)) },
+                Some(parked @ 1..) if context.is_at_least(Role::Analyst) => a.alarming href="/problems" { (number(parked)) },
                 Some(parked) => (number(parked)),
                 None => "?",
             } }
             td.number { (rate(own.rate)) }
-            td { (priority(visit, queue)) }
-            td { (controls(visit, &link.name, &queue.name, &own, waiting.depth > 0)) }
+            td { (priority(context, queue)) }
+            td { (controls(context, &link.name, &queue.name, &own, waiting.depth > 0)) }
         }
     } };
     html! { section.link {
         .row.spread {
             h2 { (link.name) " " (condition(Some(&state))) " " span.muted { (link.kind) " " (link.address) } }
-            (controls(visit, &link.name, "", &state, false))
+            (controls(context, &link.name, "", &state, false))
         }
         @if !state.reason.is_empty() { p.banner.warn { (state.reason) } }
         @else if state.last_error_at != 0 { p.muted { "Last error, " (ago(state.last_error_at)) ": " (state.last_error) } }
@@ -60,7 +60,7 @@ fn outgoing(visit: &Visit, link: &LinkSummary, listed: &ListQueuesResponse) -> M
     } }
 }
 
-fn controls(visit: &Visit, link: &str, queue: &str, condition: &Condition, can_skip: bool) -> Markup {
+fn controls(context: &Context, link: &str, queue: &str, condition: &Condition, can_skip: bool) -> Markup {
     let state = condition.state();
     let buttons = html! {
         @if matches!(state, FlowState::Paused | FlowState::Held) { button.small.primary name="action" value="resume" { "Resume" } }
@@ -70,21 +70,21 @@ fn controls(visit: &Visit, link: &str, queue: &str, condition: &Condition, can_s
             button.small name="action" value="skip" data-confirm="Park the oldest message of this queue, so that the next can go?" { "Skip" }
         }
     };
-    html! { @if visit.is_at_least(Role::Operator) { (visit.form("/queues/steer", &[("link", link), ("queue", queue)], buttons)) } }
+    html! { @if context.is_at_least(Role::Operator) { (context.form("/queues/steer", &[("link", link), ("queue", queue)], buttons)) } }
 }
 
-fn priority(visit: &Visit, queue: &QueueSummary) -> Markup {
-    if !visit.is_at_least(Role::Operator) {
+fn priority(context: &Context, queue: &QueueSummary) -> Markup {
+    if !context.is_at_least(Role::Operator) {
         return html! { (queue.priority) };
     }
-    visit.form("/queues/priority", &[("link", &queue.link), ("name", &queue.name)], html! {
+    context.form("/queues/priority", &[("link", &queue.link), ("name", &queue.name)], html! {
         input.small type="number" name="priority" min="20" max="100" required value=(queue.priority) aria-label={ "Priority of " (queue.name) };
         button.small { "Set" }
         @if queue.priority_overridden { button.small name="reset" value="true" { "Back to " (queue.configured_priority) } }
     })
 }
 
-fn incoming(visit: &Visit, sources: &Sources, listed: Option<&ListQueuesResponse>) -> Markup {
+fn incoming(context: &Context, sources: &Sources, listed: Option<&ListQueuesResponse>) -> Markup {
     let rows = html! { @for (name, source) in sources {
         @let queue = listed.and_then(|listed| listed.queues.iter().find(|queue| queue.link.is_empty() && queue.name == *name));
         @let waiting = queue.and_then(|queue| queue.waiting);
@@ -96,9 +96,9 @@ fn incoming(visit: &Visit, sources: &Sources, listed: Option<&ListQueuesResponse
             }
             td.number { (waiting.map_or("?".to_owned(), |waiting| number(waiting.depth))) }
             td.number { @if let Some(waiting) = waiting.filter(|waiting| waiting.oldest_at != 0) { (age(waiting.oldest_at)) } }
-            td { @if let Some(queue) = queue { (priority(visit, queue)) } }
-            td { @if visit.is_at_least(Role::Operator) {
-                (visit.form("/queues/source", &[("source", name)], html! {
+            td { @if let Some(queue) = queue { (priority(context, queue)) } }
+            td { @if context.is_at_least(Role::Operator) {
+                (context.form("/queues/source", &[("source", name)], html! {
                     button.small.primary[source.paused] name="paused" value=(!source.paused) { @if source.paused { "Resume" } @else { "Pause" } }
                 }))
             } }

@@ -1,0 +1,148 @@
+//! Delivers by HTTP POST.
+
+use std::time::Duration;
+
+use heptad_bus::Lease;
+use heptad_config::links::{Action, BodyFormat, HttpLink, OnAck};
+use heptad_hl7::ack::Reply;
+use heptad_proto::ReceiptId;
+use heptad_proto::v1::Queued;
+use heptad_runtime::Causes;
+use heptad_telemetry::trace::Trace;
+use heptad_tls as tls;
+use jiff::Timestamp;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
+
+use super::json;
+use crate::link::{Attempt, Batch, CONNECT_WITHIN, KEPT_REPLY_BYTES, SendResult, Transport, charset_of};
+
+#[derive(Debug, thiserror::Error)]
+enum ConnectError {
+    #[error(transparent)]
+    Tls(#[from] tls::TlsError),
+    #[error("cannot connect to {origin}")]
+    Connect { origin: String, source: reqwest::Error },
+}
+
+pub struct Http {
+    config: HttpLink,
+    url: Url,
+    headers: HeaderMap,
+    on_ack: OnAck,
+    /// Made anew after a failure to connect, so that renewed certificates are taken up.
+    client: Option<Client>,
+}
+
+impl Http {
+    pub fn new(config: &HttpLink, on_ack: OnAck) -> Self {
+        Self {
+            config: config.clone(),
+            url: config.url(),
+            headers: config.headers().collect(),
+            on_ack,
+            client: None,
+        }
+    }
+
+    /// Messages go to the configured address alone: through no proxy, and after no redirect.
+    fn make_client(&self) -> Result<Client, ConnectError> {
+        let builder = Client::builder()
+            .user_agent(concat!("heptad/", env!("CARGO_PKG_VERSION")))
+            .tls_backend_preconfigured(tls::client(&self.config.tls)?)
+            .no_proxy()
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_WITHIN.min(self.config.timeout.0 / 2))
+            .timeout(self.config.timeout.0);
+        builder.build().map_err(|error| self.cannot_connect(error))
+    }
+
+    fn cannot_connect(&self, error: reqwest::Error) -> ConnectError {
+        ConnectError::Connect { origin: self.config.origin(), source: error.without_url() }
+    }
+
+    fn request(&self, client: &Client, copy: &Queued) -> Result<RequestBuilder, json::JsonError> {
+        let (content_type, body) = match self.config.format {
+            BodyFormat::Hl7 => {
+                (format!("application/hl7-v2; charset={}", charset_of(copy)), copy.body.clone())
+            }
+            BodyFormat::Json => ("application/json".to_owned(), json::document(copy)?.into()),
+        };
+        let mut request = client
+            .post(self.url.clone())
+            .header(CONTENT_TYPE, content_type)
+            .header("Idempotency-Key", format!("{}-{}", ReceiptId::try_from(&copy.receipt_id)?, copy.number));
+        if let Some(trace) = Trace::current().header() {
+            request = request.header(Trace::HEADER, trace);
+        }
+        Ok(request.headers(self.headers.clone()).body(body))
+    }
+
+    async fn judge(&self, mut response: Response) -> reqwest::Result<SendResult> {
+        let mut body = Vec::new();
+        while body.len() < KEPT_REPLY_BYTES
+            && let Some(chunk) = response.chunk().await?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        let status = response.status();
+        let attempt = Attempt::plain(format_args!("the receiver answered {status}")).with_reply(&body);
+        if status.is_success() {
+            // HL7 over HTTP answers 200 with any ACK, a negative one too.
+            let ack = Reply::parse(&body);
+            return Ok(
+                ack.map_or(SendResult::Accepted(attempt), |ack| SendResult::of_ack(&ack, &body, self.on_ack))
+            );
+        }
+        let attempt = attempt.with_words(&String::from_utf8_lossy(&body));
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let wait = retry_after.and_then(|value| heptad_runtime::retry_after(value, Timestamp::now()));
+        Ok(match (self.config.on_status.get(&status.as_u16()), wait) {
+            (None | Some(Action::Retry), Some(not_for)) => SendResult::Down { attempt, not_for },
+            (Some(action), _) => SendResult::Refused(*action, attempt),
+            (None, None) => by_default(status, attempt),
+        })
+    }
+}
+
+#[async_trait::async_trait]
+impl Transport for Http {
+    async fn send(&mut self, batch: &Batch, lease: &Lease) -> SendResult {
+        let client = match self.client.take().map_or_else(|| self.make_client(), Ok) {
+            Ok(client) => client,
+            Err(error) => return SendResult::down(&error),
+        };
+        let request = match self.request(&client, batch.first()) {
+            Ok(request) => request,
+            Err(error) => return SendResult::Unsendable(Attempt::plain(Causes(&error))),
+        };
+        if lease.is_over() {
+            return SendResult::Withheld;
+        }
+        let failure = match async { self.judge(request.send().await?).await }.await {
+            Ok(result) => {
+                self.client = Some(client);
+                return result;
+            }
+            Err(failure) => failure,
+        };
+        if failure.is_connect() {
+            SendResult::down(&self.cannot_connect(failure))
+        } else if failure.is_timeout() {
+            SendResult::Unanswered(Attempt::plain(format_args!("no answer within {}", self.config.timeout)))
+        } else {
+            SendResult::Unanswered(Attempt::plain(Causes(&failure.without_url())))
+        }
+    }
+}
+
+fn by_default(status: StatusCode, attempt: Attempt) -> SendResult {
+    match status.as_u16() {
+        // These are about the link, and would park every message alike.
+        300..400 | 401 | 403 | 404 | 405 | 407 | 408 | 410 | 415 | 421 | 425 | 429 | 501.. => {
+            SendResult::Down { attempt, not_for: Duration::ZERO }
+        }
+        400..=499 => SendResult::Refused(Action::Park, attempt),
+        _ => SendResult::Unanswered(attempt),
+    }
+}

@@ -1,0 +1,4 @@
+//! Web services.
+
+mod json;
+pub(crate) mod link;

@@ -1,0 +1,4 @@
+//! MLLP over TCP, with or without TLS.
+
+pub(crate) mod link;
+pub(crate) mod source;

@@ -1,0 +1,97 @@
+//! What a source that is polled must do. Ownership, splitting, receipts, batching and recovery are done for it.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::time::Duration;
+
+use heptad_bus::Lease;
+use heptad_proto::ReceiptId;
+use uuid::Uuid;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+/// One replica at a time polls a source. It claims items, reads each, and finishes it once the broker has all its messages.
+///
+/// The process may die between any two calls, and a frozen owner may go on beside its successor. So an item that is
+/// claimed and not finished must be given out again, before any other and under the same `claim` and `name`. Its
+/// messages then get the same receipts, which the store loads once.
+///
+/// After an error the source is polled again later, and nothing is skipped.
+#[async_trait::async_trait]
+pub trait PolledSource: Send {
+    /// The next items, in the order in which their messages are to be delivered. A claim is durable when this returns.
+    async fn claim(&mut self, lease: &Lease) -> Result<Poll, SourceError>;
+
+    /// Reading may block.
+    fn open(&mut self, item: &Item) -> Result<Box<dyn Read + Send>, SourceError>;
+
+    /// With `keep_because`, the receipts do not hold all of the item, so it must be kept where a person finds it.
+    async fn finish(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), SourceError>;
+
+    /// May note that the item's first messages are accepted, for [`Item::accepted`]. It only saves work.
+    fn note_progress(&mut self, _item: &Item, _accepted: u64) {}
+
+    /// Waits before the next poll. It may end early when there is news.
+    async fn rest(&mut self, at_most: Duration) {
+        tokio::time::sleep(at_most).await;
+    }
+
+    /// How long to wait after an error.
+    fn retry_after(&self) -> Duration;
+
+    fn condition(&mut self) -> Condition;
+
+    /// How many items will be read without anybody's help, claimed ones included. Any replica may ask, and it may
+    /// block. `listed` is what the owner last gave as [`Condition::waiting`], if that is this replica.
+    fn backlog(&mut self, listed: u64) -> Option<u64>;
+
+    /// Called when this replica's lease has ended.
+    fn stop(&mut self) {}
+}
+
+pub enum Poll {
+    Claimed(Vec<Item>),
+    /// There is nothing to do for this long.
+    Idle(Duration),
+}
+
+/// A file, or whatever else holds some messages.
+#[derive(Debug, Clone)]
+pub struct Item {
+    /// A UUID of version 7.
+    pub claim: Uuid,
+    /// Unique within the claim. It is its messages' origin.
+    pub name: OsString,
+    /// How many of its first messages are known to be accepted.
+    pub accepted: u64,
+}
+
+impl Item {
+    /// It starts with the claim's time, so that the store's index grows at its end.
+    pub fn receipt_id(&self, ordinal: u64, message: &[u8]) -> ReceiptId {
+        let mut hasher = Xxh3::new();
+        hasher.update(self.claim.as_bytes());
+        hasher.update(&ordinal.to_be_bytes());
+        hasher.update(&xxh3_128(message).to_be_bytes());
+        hasher.update(self.name.as_encoded_bytes());
+        let mut id = hasher.digest128().to_be_bytes();
+        id[..6].copy_from_slice(&self.claim.as_bytes()[..6]);
+        ReceiptId(Uuid::new_v8(id))
+    }
+}
+
+/// The source's line in the status. It names no item.
+#[derive(Debug, Default)]
+pub struct Condition {
+    /// Items that are listed and not yet claimed.
+    pub waiting: u64,
+    pub detail: String,
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{summary}")]
+pub struct SourceError {
+    /// Without an item's name, which may hold a patient's.
+    pub summary: String,
+    pub in_full: String,
+}

@@ -1,0 +1,149 @@
+//! Reads claimed items into batches, in the memory of one batch.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+
+use heptad_connectors::polled::{Item, PolledSource, SourceError};
+use heptad_connectors::source::{Annotator, Arrival, CHUNK_BYTES, Incoming, Source};
+use heptad_hl7::{HeaderError, ReadError, Splitter, Unreadable};
+
+use crate::lanes::BATCH_BYTES;
+
+/// What a receipt weighs beside its message, so that tiny ones fill a batch too.
+const RECEIPT_BYTES: usize = 128;
+
+#[derive(Default)]
+pub struct Batch {
+    pub arrivals: Vec<Arrival>,
+    /// The items that are wholly accepted once this batch is, each with the reason to keep it, if there is one.
+    pub finished: Vec<(Item, Option<String>)>,
+}
+
+pub struct Reader<'a> {
+    source: &'a Source,
+    items: VecDeque<Item>,
+    open: Option<OpenItem>,
+    chunk: Vec<u8>,
+}
+
+struct OpenItem {
+    item: Item,
+    /// `None` once its end was reached.
+    content: Option<Box<dyn Read + Send>>,
+    /// Its first bytes, until they are known to hold a message.
+    start: Vec<u8>,
+    splitter: Splitter,
+    annotator: Annotator,
+    /// How many messages have been read.
+    ordinal: u64,
+    readable: u64,
+    /// Why a message was too large, or else why the first unreadable one was so.
+    fault: Option<ReadError>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a Source, items: Vec<Item>) -> Self {
+        Self { source, items: items.into(), open: None, chunk: vec![0; CHUNK_BYTES] }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.open.is_none() && self.items.is_empty()
+    }
+
+    /// Call once the last batch is accepted.
+    pub fn note_progress(&self, poller: &mut dyn PolledSource) {
+        if let Some(open) = self.open.as_ref().filter(|open| open.ordinal > open.item.accepted) {
+            poller.note_progress(&open.item, open.ordinal);
+        }
+    }
+
+    pub fn next_batch(&mut self, poller: &mut dyn PolledSource) -> Result<Batch, SourceError> {
+        let mut batch = Batch::default();
+        let mut room = BATCH_BYTES * self.source.settings.lane_count().min(4) as usize;
+        while room > 0 {
+            let open = match &mut self.open {
+                Some(open) => open,
+                none => match self.items.pop_front() {
+                    Some(item) => none.insert(OpenItem::new(self.source, poller.open(&item)?, item)),
+                    None => break,
+                },
+            };
+            let next = open.next_message(self.source, &mut self.chunk).map_err(|error| SourceError {
+                summary: format!("cannot read a file: {error}"),
+                in_full: format!("cannot read {:?}: {error}", open.item.name),
+            });
+            let Some(message) = next? else {
+                batch.finished.extend(self.open.take().map(OpenItem::finish));
+                continue;
+            };
+            room = room.saturating_sub(message.bytes().len() + RECEIPT_BYTES);
+            open.count(&message);
+            if open.ordinal > open.item.accepted {
+                let id = open.item.receipt_id(open.ordinal, message.bytes());
+                batch.arrivals.push(self.source.arrival(id, &open.item.name.to_string_lossy(), message));
+            }
+        }
+        Ok(batch)
+    }
+}
+
+impl OpenItem {
+    fn new(source: &Source, content: Box<dyn Read + Send>, item: Item) -> Self {
+        Self {
+            item,
+            content: Some(content),
+            start: Vec::new(),
+            splitter: Splitter::new(source.settings.read_options()),
+            annotator: Annotator::default(),
+            ordinal: 0,
+            readable: 0,
+            fault: None,
+        }
+    }
+
+    /// An item without any, unless it is an empty batch, gives one to be rejected, so that it shows among the receipts.
+    fn next_message(&mut self, source: &Source, chunk: &mut [u8]) -> io::Result<Option<Incoming>> {
+        loop {
+            while let Some(piece) = self.splitter.pop() {
+                if let Some(message) = self.annotator.push(piece, source) {
+                    return Ok(Some(message));
+                }
+            }
+            let Some(content) = &mut self.content else { break };
+            let length = content.read(chunk)?;
+            self.start.extend(&chunk[..length.min(CHUNK_BYTES - self.start.len())]);
+            if length == 0 {
+                self.splitter.finish();
+                self.content = None;
+            } else {
+                self.splitter.push(&chunk[..length]);
+            }
+        }
+        let is_blank = self.ordinal == 0 && !self.splitter.is_empty_batch();
+        Ok(self
+            .annotator
+            .finish()
+            .or_else(|| is_blank.then(|| Incoming::unreadable(&self.start, HeaderError::Missing))))
+    }
+
+    fn count(&mut self, message: &Incoming) {
+        self.ordinal += 1;
+        match &message.reading {
+            Ok(_) => self.readable += 1,
+            Err(Unreadable { error: error @ ReadError::TooLarge(_), .. }) => self.fault = Some(error.clone()),
+            Err(Unreadable { error, .. }) => _ = self.fault.get_or_insert_with(|| error.clone()),
+        }
+    }
+
+    fn finish(self) -> (Item, Option<String>) {
+        let keep_because = self.fault.and_then(|fault| match (self.readable, &fault) {
+            (0, _) => Some(format!("it holds no readable message: {fault}")),
+            // That message's receipt holds only its start.
+            (readable, ReadError::TooLarge(_)) => {
+                Some(format!("{readable} messages were accepted, but not all: {fault}"))
+            }
+            _ => None,
+        });
+        (self.item, keep_because)
+    }
+}
