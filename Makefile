@@ -24,7 +24,8 @@ test: dependencies $(FHIR_VENV)/installed ## Run every test; scenarios start rea
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4 $(if $(HL7_CORPUS),--include-ignored)
 
 bench: dependencies ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
-	cargo build --workspace --features bench --bin heptad --bench speed --release --locked
+	cargo build --workspace --features bench --bin heptad --bench speed --bench scripts --release --locked
+	cargo bench --workspace --features bench --bench scripts --locked
 	cargo bench --workspace --features bench --bench speed --locked -- $(ARGS)
 
 chaos: dependencies ## Strike a loaded cluster with faults; takes SEED and FAULTS, and needs root or sudo
@@ -57,7 +58,8 @@ lint: $(if $(PYTHON),$(VENV)/bin/mypy) $(TOOLS)/buf ## Check formatting and lice
 	$(TOOLS)/cargo-deny --locked check licenses bans sources
 	$(TOOLS)/buf lint proto
 	for released in integration-tests/formats/*/protobuf.binpb; do $(TOOLS)/buf breaking proto --against $$released || exit; done
-	shellcheck $(SCRIPTS)
+	$(TOOLS)/biome lint --error-on-warnings crates/script/js crates/config/benches
+shellcheck $(SCRIPTS)
 	$(if $(PYTHON),$(VENV)/bin/ruff check --no-cache $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/ruff format --no-cache --check --line-length 110 $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/mypy --strict --ignore-missing-imports --cache-dir $(VENV)/cache $(PYTHON))

@@ -80,6 +80,15 @@ def violations(evidence: Evidence) -> list[str]:
     return found + list(_unshown(evidence))
 
 
+def miscounts(lines: set[str], receipts: list[str]) -> Iterator[str]:
+    """Each line has a script's count and a control id. A copy that was only delivered twice is one line."""
+    counts = sorted(int(line.split()[0]) for line in lines)
+    if counts != list(range(1, len(receipts) + 1)):
+        yield f"a counter skipped or repeated: {len(set(counts))} counts for {len(receipts)} receipts"
+    if sorted(line.split()[1] for line in lines) != sorted(receipts):
+        yield "a script's copy was lost or doubled"
+
+
 def _unshown(evidence: Evidence) -> Iterator[str]:
     """A message that is lost, or a minute late, must have shown in the status within that minute."""
     for link, arrivals in evidence.links.items():

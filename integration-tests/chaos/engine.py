@@ -18,6 +18,8 @@ MAX_REPEATS = 16
 STREAM_BYTES = 2 << 20
 METRICS_PORT = 9464
 NATS_MONITOR_PORT = 8222
+# One counter for all lanes, with the clock and chance, which a second run must not change.
+COUNTER = "return [state.increment('n'), msg.get('MSH-10'), Date.now(), Math.random()].join(' ')"
 
 
 def find(program: str, *elsewhere: Path) -> str:
@@ -116,8 +118,9 @@ class Engine:
             "links": {
                 "emr": {"mllp": {"address": f"{PARTNERS}:{MLLP_PORT}"}, "retry_max": "2s"},
                 "archive": {"folder": {"path": "out"}, "retry_max": "2s"},
+                "counted": {"folder": {"path": "counted"}, "retry_max": "2s"},
             },
-            "destinations": {"emr": {"link": "emr"}, "archive": {"link": "archive"}},
+            "destinations": {"emr": {"link": "emr"}, "archive": {"link": "archive"}, "counted": {"link": "counted", "transform": [{"script": COUNTER}]}},
         }
         self.configure(config)
         environment = [

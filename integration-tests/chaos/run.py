@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,8 +53,10 @@ def endure(fault: Fault, engine: Engine, partners: Partners) -> Recovery:
 
 def watch_status(engine: Engine, complaints: list[float]) -> None:
     while True:
-        if engine.problems():
-            complaints.append(time.time())
+        # Once the cluster is taken down, there is no answer.
+        with suppress(ValueError):
+            if engine.problems():
+                complaints.append(time.time())
         time.sleep(2)
 
 
@@ -125,6 +128,8 @@ def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
     evidence = gather(engine, partners, windows, complaints)
     report(evidence, recoveries)
     failures += checker.violations(evidence)
+    counted = {file.read_text() for file in (folder / "counted").glob("[!.]*")}
+    failures += checker.miscounts(counted, evidence.receipts)
     failures = failures or [f"the checker missed a planted error: {s}" for s in checker.blind_spots(evidence)]
     print(
         f"\nseed {arguments.seed}: {len(recoveries)} faults, {len(evidence.accepted)} messages, {len(failures)} failures"

@@ -27,12 +27,12 @@ async fn main() {
 
     // From here on, each failed try stays in OUTCOMES.
     engine.replica(Service::Store).stop().await;
-    let last_try = async || engine.json(&["links"]).await["links"][0]["condition"]["last_error_at"].clone();
+    let last_try = async || engine.json(&["links"]).await[0]["condition"]["last_error_at"].clone();
     let before = last_try().await;
     engine.drop_messages("in/received.hl7", &messages[8..]);
     eventually_eq("the files left", Some(0), async || engine.status(Service::Ingest).await.backlog).await;
     eventually("another try", async || Some(last_try().await).filter(|now| *now != before).ok_or(())).await;
-    for service in [Service::Console, Service::Ingest, Service::Scheduler] {
+    for service in [Service::Ingest, Service::Scheduler] {
         engine.replica(service).stop().await;
     }
     engine.stop_server(Kind::Nats).await;

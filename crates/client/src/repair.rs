@@ -213,12 +213,18 @@ pub fn chosen<'a>(shown: &'a ShowResponse, id: &str) -> Result<(&'a ReceiptSumma
 /// The text of an edit as bytes, in the character set that its receivers expect.
 pub fn encode(config: &Config, original: &ReceiptSummary, text: &str) -> Result<(Vec<u8>, Charset), Status> {
     let received: Charset = original.charset.parse().unwrap_or_default();
+    if original.format == "binary" {
+        return Err(Status::invalid_argument(
+            "a binary message is not text; use `heptad messages edit` with a file",
+        ));
+    }
     if text.contains(char::REPLACEMENT_CHARACTER) && received.decode(&original.body).is_err() {
         return Err(Status::invalid_argument(
             "each \u{fffd} stands for a byte that could not be read; replace it",
         ));
     }
-    let declared = Charset::declared_by(text.trim_start().as_bytes()).ok();
+    let declared =
+        Charset::declared_by(text.trim_start().as_bytes()).ok().filter(|_| original.format.is_empty());
     let is_redeclared = original.state == "rejected" || declared != Charset::declared_by(&original.body).ok();
     let forced = config.sources.get(&original.source).and_then(|source| source.charset);
     let charset = forced.or(declared.filter(|_| is_redeclared)).unwrap_or(received);
@@ -233,20 +239,32 @@ pub async fn edit(
     text: &str,
     to: &str,
 ) -> Result<String, Status> {
+    let (body, charset) = encode(config, original, text)?;
+    replace(config, original, body, charset, to).await
+}
+
+/// As [`edit`], with bytes.
+pub async fn replace(
+    config: &Config,
+    original: &ReceiptSummary,
+    body: Vec<u8>,
+    charset: Charset,
+    to: &str,
+) -> Result<String, Status> {
     if !to.is_empty() && !config.rules.destinations().iter().any(|destination| destination.name == to) {
         return Err(Status::invalid_argument(format!("there is no destination `{to}`")));
     }
-    let (body, charset) = encode(config, original, text)?;
     let request = EditRequest {
         replaces: original.receipt_id.clone(),
         source: original.source.clone(),
         body: body.into(),
         charset: charset.name().to_owned(),
         destination: to.to_owned(),
+        format: original.format.clone(),
     };
     let receipt_id = services::ingest(config).await?.edit(request).await?.into_inner().receipt_id;
     // The store itself closes a receipt that never reached its tables.
-    if original.state == "parked" && !original.message_id.is_empty() {
+    if original.state == "parked" && !(original.message_id.is_empty() && original.format.is_empty()) {
         let reason = format!("replaced by the edited message {receipt_id}");
         discard(config, vec![target(&original.receipt_id, to, None)], reason).await.map_err(|status| {
             let why = status.message();

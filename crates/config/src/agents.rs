@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 pub use self::handlers::{Ccr, Field, Handler, Kind, Origin, Postgres, Source};
 pub use self::schedule::Schedule;
+pub(crate) use self::schedule::{Cron, Daily};
 pub use self::web::{Auth, Web};
 use crate::links::Zone;
 use crate::schemas::Prefix;

@@ -51,6 +51,10 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The main file, or an included one.
+    pub fn file(&self) -> &str {
+        self.file.name()
+    }
     /// The problem with its line of the file underneath.
     pub fn report(&self) -> String {
         let handler =

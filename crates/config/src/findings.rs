@@ -8,7 +8,7 @@ use crate::{ConfigError, Problem};
 /// Faults and warnings, each at a path of keys such as `["sources", "lab", "lanes"]`. A list item's key is
 /// its index from 0. A path that leads past what the file holds points at the last key that is there.
 #[derive(Debug, Default)]
-pub struct Findings(Vec<(Severity, Vec<String>, String)>);
+pub struct Findings(Vec<(Severity, Vec<String>, Option<usize>, String)>);
 
 impl Findings {
     /// Refuses the configuration.
@@ -35,13 +35,24 @@ impl Findings {
     }
 
     fn push(&mut self, severity: Severity, keys: &[impl AsRef<str>], cause: String) {
-        self.0.push((severity, keys.iter().map(|key| key.as_ref().to_owned()).collect(), cause));
+        self.0.push((severity, keys.iter().map(|key| key.as_ref().to_owned()).collect(), None, cause));
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        heptad_rules::Finding { keys, line, severity, cause }: heptad_rules::Finding,
+    ) {
+        let severity =
+            if severity == heptad_rules::Severity::Fault { Severity::Error } else { Severity::Warning };
+        self.0.push((severity, keys, line, cause));
     }
 
     /// The warnings, or else the faults, in the order of the file.
     pub(crate) fn locate(self, document: &Document) -> Result<Vec<Problem>, ConfigError> {
-        let located =
-            self.0.into_iter().map(|(severity, keys, cause)| document.problem(severity, &keys, cause));
+        let located = self
+            .0
+            .into_iter()
+            .map(|(severity, keys, line, cause)| document.problem(severity, &keys, line, cause));
         let mut problems: Vec<Problem> = located.collect();
         problems.sort_by_key(|problem| problem.line);
         let (faults, warnings): (Vec<_>, _) =

@@ -15,10 +15,12 @@ mod json_schema;
 pub mod links;
 mod loops;
 pub mod patients;
+mod patterns;
 pub mod queues;
 pub mod route_tests;
 mod routing;
 pub mod schemas;
+pub mod scripts;
 pub mod services;
 pub mod sources;
 mod traps;
@@ -51,11 +53,24 @@ pub struct Config {
     /// `lookups`, `transforms`, `bins` and `destinations`, compiled.
     #[serde(skip)]
     pub rules: Arc<Rules>,
-    /// Changes with the rules and their lookup files, and not with comments or layout.
+    /// Changes with the rules, their scripts and their lookup files, and not with comments or layout.
     #[serde(skip)]
     pub rules_version: String,
     #[serde(skip)]
-    lookup_files: Vec<PathBuf>,
+    other_files: Vec<PathBuf>,
+    /// Whether a match or a step is a script.
+    #[serde(skip)]
+    pub routes_by_script: bool,
+    /// Whether such a script seems to use `state` or a connection.
+    #[serde(skip)]
+    pub routes_by_world: bool,
+
+    /// More files with the same sections, or patterns such as feeds/*.yaml.
+    #[schemars(extend("type" = ["array", "string"]))]
+    include: Vec<String>,
+    pub scripts: scripts::Scripts,
+    /// The databases and web services that scripts may call, by name.
+    pub connections: BTreeMap<String, scripts::Connection>,
 
     /// Where the private Postgres and NATS keep their files. Default: `data`.
     pub data_dir: LocalPath,
@@ -129,10 +144,31 @@ impl Config {
     fn parse_with(path: &Path, content: &[u8], variables: yaml::Variables) -> Result<Self, ConfigError> {
         let absolute = std::path::absolute(path).map_err(|source| ConfigError::unreadable(path, source))?;
         let folder = absolute.parent().unwrap_or(&absolute).to_owned();
-        let document = Document::parse(path, content, variables)?;
+        let mut document = Document::parse(path, content, variables)?;
+        let (mut included, mut watched) = (vec![absolute.clone()], Vec::new());
+        for (index, pattern) in document.texts("include").iter().enumerate() {
+            let keys = ["include".to_owned(), index.to_string()];
+            let fault =
+                |document: &Document, cause| document.problem(miette::Severity::Error, &keys, None, cause);
+            for file in
+                patterns::expand(&folder, pattern, &mut watched).map_err(|cause| fault(&document, cause))?
+            {
+                if !included.contains(&folder.join(&file)) {
+                    included.push(folder.join(&file));
+                    let content = std::fs::read(folder.join(&file));
+                    let content = content.map_err(|error| {
+                        fault(&document, format!("cannot read {}: {error}", file.display()))
+                    })?;
+                    document.include(&path.with_file_name("").join(file), &content, variables)?;
+                }
+            }
+        }
 
         let (mut config, path_warnings): (Self, _) = document.deserialize(&folder)?;
         config.path = absolute;
+        config.other_files = [&included[1..], &watched].concat();
+        sources::fill_in(&mut config, &document);
+        links::fill_in(&mut config, &document);
         if config.data_dir.as_os_str().is_empty() {
             config.data_dir = folder.join("data").into();
         }
@@ -157,7 +193,7 @@ impl Config {
 
     /// Every file whose change is a change of the configuration.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        std::iter::once(&self.path).chain(&self.lookup_files).map(PathBuf::as_path)
+        std::iter::once(&self.path).chain(&self.other_files).map(PathBuf::as_path)
     }
 
     fn check(&self, findings: &mut Findings) {
@@ -168,6 +204,7 @@ impl Config {
         access::check(self, findings);
         alerts::check(self, findings);
         schemas::check(self, findings);
+        scripts::check(self, findings);
         sources::check(self, findings);
         links::check(self, findings);
         queues::check(self, findings);

@@ -6,13 +6,14 @@ mod http;
 mod mllp;
 mod pace;
 
+use heptad_rules::ScriptSource;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::answers::{Action, OnAck};
 pub use self::folder::{FolderLink, LineEnd};
 pub(crate) use self::http::header;
-pub use self::http::{BodyFormat, HttpLink};
+pub use self::http::{BodyFormat, HttpLink, Method};
 pub use self::mllp::{AwaitedAck, MllpLink};
 pub(crate) use self::pace::Zone;
 pub use self::pace::{Hours, RateLimit};
@@ -22,7 +23,7 @@ use crate::{Config, Findings, TimeSpan, Tls};
 const MAX_REPEATS: u32 = 16;
 const MAX_CONNECTIONS: u32 = 64;
 
-/// A receiver of messages. It has one of `mllp`, `folder` and `http`.
+/// A receiver of messages. It has one of `mllp`, `folder`, `http` and `script`.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Link {
@@ -32,6 +33,11 @@ pub struct Link {
     pub folder: Option<FolderLink>,
     #[serde(deserialize_with = "present")]
     pub http: Option<HttpLink>,
+    /// Runs for each copy, and sends it through `connections`.
+    #[serde(deserialize_with = "present")]
+    pub script: Option<ScriptSource>,
+    /// With false, its copies wait. Default: true.
+    pub enabled: bool,
     /// The longest wait between tries. Default: 30s.
     pub retry_max: TimeSpan,
     /// The most messages of a queue that go out again after a crash, from 1 to 16. Default: 16.
@@ -53,6 +59,7 @@ pub enum LinkKind<'a> {
     Mllp(&'a MllpLink),
     Folder(&'a FolderLink),
     Http(&'a HttpLink),
+    Script(&'a ScriptSource),
 }
 
 impl<'a> LinkKind<'a> {
@@ -62,6 +69,7 @@ impl<'a> LinkKind<'a> {
             Self::Mllp(_) => "mllp",
             Self::Folder(_) => "folder",
             Self::Http(_) => "http",
+            Self::Script(_) => "script",
         }
     }
 
@@ -71,13 +79,15 @@ impl<'a> LinkKind<'a> {
             Self::Mllp(mllp) => mllp.address.to_string(),
             Self::Folder(folder) => folder.path.display().to_string(),
             Self::Http(http) => http.origin(),
+            Self::Script(ScriptSource::File(file)) => file.clone(),
+            Self::Script(ScriptSource::Code(_)) => "a script".to_owned(),
         }
     }
 
     pub fn tls(self) -> Option<&'a Tls> {
         match self {
             Self::Mllp(mllp) => mllp.tls.as_ref(),
-            Self::Folder(_) => None,
+            Self::Folder(_) | Self::Script(_) => None,
             Self::Http(http) => Some(&http.tls),
         }
     }
@@ -92,7 +102,7 @@ impl Link {
     pub fn longest_pause(&self) -> std::time::Duration {
         let gather = match self.kind() {
             LinkKind::Folder(folder) => folder.gather.0,
-            LinkKind::Mllp(_) | LinkKind::Http(_) => std::time::Duration::ZERO,
+            LinkKind::Mllp(_) | LinkKind::Http(_) | LinkKind::Script(_) => std::time::Duration::ZERO,
         };
         gather + self.rate_limit.as_ref().map(|limit| limit.gap).unwrap_or_default()
     }
@@ -102,6 +112,7 @@ impl Link {
         match self.kind() {
             kind @ (LinkKind::Mllp(_) | LinkKind::Folder(_)) => kind.address(),
             LinkKind::Http(http) => http.url().to_string(),
+            LinkKind::Script(script) => format!("{script:?}"),
         }
     }
 
@@ -109,14 +120,19 @@ impl Link {
     pub fn connections(&self) -> u32 {
         match self.kind() {
             LinkKind::Mllp(mllp) => mllp.connections,
-            LinkKind::Folder(_) => 1,
+            LinkKind::Folder(_) | LinkKind::Script(_) => 1,
             LinkKind::Http(http) => http.connections,
         }
     }
 
     pub(crate) fn kinds(&self) -> impl Iterator<Item = LinkKind<'_>> {
         let (folder, http) = (self.folder.iter().map(LinkKind::Folder), self.http.iter().map(LinkKind::Http));
-        self.mllp.iter().map(LinkKind::Mllp).chain(folder).chain(http)
+        self.mllp
+            .iter()
+            .map(LinkKind::Mllp)
+            .chain(folder)
+            .chain(http)
+            .chain(self.script.iter().map(LinkKind::Script))
     }
 }
 
@@ -126,6 +142,8 @@ impl Default for Link {
             mllp: None,
             folder: None,
             http: None,
+            script: None,
+            enabled: true,
             retry_max: TimeSpan::from_secs(30),
             max_repeats: MAX_REPEATS,
             on_ack: OnAck::default(),
@@ -193,13 +211,22 @@ impl Checker<'_> {
     }
 }
 
+pub(crate) fn fill_in(config: &mut Config, document: &crate::yaml::Document) {
+    for (name, folder) in
+        config.links.iter_mut().filter_map(|(name, link)| Some((name, link.folder.as_mut()?)))
+    {
+        folder.follows_format = !document.has(&["links", name, "folder", "extension"]);
+    }
+}
+
 pub(crate) fn check(config: &Config, findings: &mut Findings) {
     if config.scheduler.senders == Some(0) {
         findings.fault(&["scheduler", "senders"], "`senders` is at least 1");
     }
     for (name, link) in &config.links {
         if link.kinds().count() != 1 {
-            findings.fault(&["links", name], "a link has exactly one of `mllp`, `folder` and `http`");
+            findings
+                .fault(&["links", name], "a link has exactly one of `mllp`, `folder`, `http` and `script`");
         }
         let mut checker = Checker { link: name, findings };
         checker.require(!name.is_empty(), &[], "is no name for a link");
@@ -214,6 +241,7 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
                 LinkKind::Mllp(mllp) => mllp.check(&mut checker),
                 LinkKind::Folder(folder) => folder.check(&mut checker),
                 LinkKind::Http(http) => http.check(&mut checker),
+                LinkKind::Script(_) => {}
             }
         }
     }

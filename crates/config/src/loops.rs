@@ -20,7 +20,8 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
     let mut hops = Vec::new();
     for destination in config.rules.destinations() {
         let Some(link) = config.links.get(&destination.link) else { continue };
-        let fed = config.sources.iter().filter(|(_, source)| feeds(link, source));
+        let fed =
+            config.sources.iter().filter(|(_, source)| source.enabled && link.enabled && feeds(link, source));
         hops.extend(fed.map(|(source, _)| Hop { destination, source }));
     }
     for &hop in &hops {
@@ -46,12 +47,16 @@ fn feeds(link: &Link, source: &Source) -> bool {
     // A link without a kind is a fault of its own.
     link.kinds().zip(source.kind()).any(|kinds| match kinds {
         (LinkKind::Folder(written), SourceKind::Folder(read)) => {
-            written.extension.eq_ignore_ascii_case(&read.extension.to_string())
+            let extension =
+                if written.follows_format { source.format.extension() } else { &written.extension };
+            read.takes(written.name.clone().unwrap_or_else(|| format!("20260102.{extension}")).as_ref())
                 && real(&written.path) == real(&read.path)
         }
         (LinkKind::Mllp(to), SourceKind::Mllp(from)) => reaches(&to.address, &from.listen),
         (LinkKind::Mllp(_) | LinkKind::Http(_), SourceKind::Folder(_))
-        | (LinkKind::Folder(_) | LinkKind::Http(_), SourceKind::Mllp(_)) => false,
+        | (LinkKind::Folder(_) | LinkKind::Http(_), SourceKind::Mllp(_))
+        | (LinkKind::Script(_), _)
+        | (_, SourceKind::Timer(_)) => false,
     })
 }
 
@@ -102,6 +107,7 @@ fn is_endless(config: &Config, circle: &[Hop]) -> bool {
     let mut tested = matches.iter().flatten().copied().chain(bins.iter().flat_map(|bin| bin.tested_paths()));
     // Two matches may exclude each other, and a bin may be meant for just what comes back.
     matches.len() <= 1
+        && !circle.iter().any(|hop| hop.destination.is_opaque() || config.rules.has_transform(hop.source))
         && bins.iter().all(|bin| bin.sources().is_empty())
         && !tested.any(|path| circle.iter().any(|hop| hop.destination.may_change(&path)))
 }

@@ -1,5 +1,6 @@
 //! The `tests` section: messages with what the rules should make of them.
 
+use heptad_formats::ValuePath;
 use heptad_hl7::Path;
 use heptad_rules::{Named, OneOrMore, Text};
 use schemars::JsonSchema;
@@ -28,6 +29,23 @@ pub struct Case {
     pub sent: Named<OneOrMore<Sent>>,
     /// The destinations whose copy is parked, each with some words of the reason.
     pub parked: Named<Text>,
+    /// Some words of the reason why its source's transform fails on it.
+    pub rejected: Option<String>,
+    /// What `state` holds at first, as JSON or as plain text.
+    pub state: Named<Text>,
+    /// By connection, its answer to each call in turn. The last is given again and again.
+    pub answers: Named<OneOrMore<Answer>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Answer {
+    /// Of a database. Values are text; to give numbers, write the whole list as JSON in quotes.
+    pub rows: Option<serde_json::Value>,
+    /// Of a web service. Default: 200.
+    pub status: Option<u16>,
+    /// Of a web service.
+    pub body: String,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -48,7 +66,12 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
             findings.fault(&["tests", name], "a test has one of `message` and `file`");
         }
         let (sent, parked) = (case.sent.names(), case.parked.names());
-        if case.destinations.is_none() && case.bin.is_none() && sent.is_empty() && parked.is_empty() {
+        if case.destinations.is_none()
+            && case.bin.is_none()
+            && case.rejected.is_none()
+            && sent.is_empty()
+            && parked.is_empty()
+        {
             findings.fault(
                 &["tests", name],
                 "a test expects something: `destinations`, `bin`, `sent` or `parked`",
@@ -56,6 +79,14 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         }
         if let Some(source) = &case.source {
             findings.require_known(&["tests", name, "source"], "source", source, config.sources.keys());
+        }
+        for connection in case.answers.names() {
+            findings.require_known(
+                &["tests", name, "answers", connection],
+                "connection",
+                connection,
+                config.connections.keys(),
+            );
         }
         if let Some(bin) = &case.bin {
             findings.require_known(
@@ -79,7 +110,7 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         for (destination, parts) in case.sent.iter() {
             for (index, part) in parts.iter().enumerate() {
                 for path in part.values.names() {
-                    if let Err(error) = path.parse::<Path>() {
+                    if let (Err(error), Err(_)) = (path.parse::<Path>(), path.parse::<ValuePath>()) {
                         let keys = ["tests", name, "sent", destination, &index.to_string(), "values", path];
                         findings.fault(&keys, format!("cannot use `{path}`: {error}"));
                     }

@@ -3,18 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use heptad_rules::{Definitions, Destination, Rules, Severity};
+use heptad_rules::{Code, Definitions, Destination, Rules, Scripting};
+use heptad_script::{JavaScript, Limits};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::queues::QueueName;
 use crate::yaml::Document;
-use crate::{Config, Findings};
+use crate::{Config, Findings, patterns};
 
 impl Config {
     pub(crate) fn compile_rules(&mut self, document: &Document, findings: &mut Findings) {
         let mut digest = Xxh3::new();
-        document.digest(&["lookups", "transforms", "bins", "destinations"], &mut digest);
-        let mut files = Vec::new();
+        document.digest(&["lookups", "transforms", "bins", "destinations", "scripts"], &mut digest);
+        for name in self.sources.keys() {
+            document.digest_at(&["sources", name, "transform"], &mut digest);
+            document.digest_at(&["sources", name, "timer", "script"], &mut digest);
+        }
+        self.links.keys().for_each(|name| document.digest_at(&["links", name, "script"], &mut digest));
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
         let mut read = |file: &str| {
             let path = self.folder().join(file);
             let bytes = std::fs::read(&path)?;
@@ -22,18 +28,44 @@ impl Config {
             files.push(path);
             Ok(bytes)
         };
-        let Self { lookups, transforms, bins, destinations, .. } = &*self;
-        let (rules, found) =
-            Rules::compile(Definitions { lookups, transforms, bins, destinations }, &mut read);
-        for finding in found {
-            match finding.severity {
-                Severity::Fault => findings.fault(&finding.keys, finding.cause),
-                Severity::Warning => findings.warn(&finding.keys, finding.cause),
-            }
+        let mut libraries = Vec::new();
+        for pattern in &self.scripts.library {
+            let found = patterns::expand(self.folder(), pattern, &mut folders);
+            let codes = found.and_then(|files| {
+                files.iter().map(|file| Code::read(&file.to_string_lossy(), &mut read)).collect()
+            });
+            libraries.extend::<Vec<_>>(
+                codes.inspect_err(|cause| findings.fault(&["scripts", "library"], cause)).unwrap_or_default(),
+            );
         }
+        let limits = Limits {
+            time: self.scripts.timeout.0,
+            memory_bytes: self.scripts.memory.0.try_into().unwrap_or(usize::MAX),
+        };
+        let (engine, faults) = JavaScript::new(libraries, limits);
+        faults.iter().for_each(|fault| findings.fault(&["scripts", "library"], fault.to_string()));
+
+        let Self { lookups, transforms, bins, destinations, sources, links, .. } = &*self;
+        let locate = |keys: &[String], code: &str| document.locate(keys, code);
+        let scripting = Scripting {
+            engine: Some((&engine, &locate)),
+            sources: sources.iter().map(|(name, source)| (&**name, &*source.transform.0)).collect(),
+            links: links.iter().filter_map(|(name, link)| Some((&**name, link.script.as_ref()?))).collect(),
+            timers: sources
+                .iter()
+                .filter_map(|(name, source)| Some((&**name, &source.timer.as_ref()?.script)))
+                .collect(),
+        };
+        let (rules, found) = Rules::compile_with(
+            Definitions { lookups, transforms, bins, destinations },
+            scripting,
+            &mut read,
+        );
+        found.into_iter().for_each(|finding| findings.add(finding));
+        (self.routes_by_script, self.routes_by_world) = (engine.routes(), engine.routes_by_world());
         self.rules = Arc::new(rules);
         self.rules_version = format!("{:012x}", digest.digest() >> 16);
-        self.lookup_files = files;
+        self.other_files.extend(files.into_iter().chain(folders));
     }
 }
 

@@ -106,7 +106,7 @@ mod tests {
     #[test]
     fn a_placeholder_in_a_url_or_a_header_is_named_but_not_one_in_a_secret() {
         let link = |keys: &str| warnings(&format!("links:\n  api:\n    http:\n      {keys}"));
-        assert_eq!(link("url: 'http://emr.example/{PID-3.1}'"), [4]);
+        assert_eq!(link("url: 'http://emr.example/{PID3}'"), [4]);
         assert_eq!(link("url: 'http://emr.example/'\n      headers:\n        X-Id: '${message.id}'"), [6]);
         assert_eq!(
             link(

@@ -9,6 +9,7 @@ mod http;
 pub mod link;
 mod mllp;
 pub mod polled;
+pub mod script;
 pub mod source;
 
 use std::sync::Arc;
@@ -29,12 +30,14 @@ pub fn transport(bus: &Bus, name: &str, link: &Link) -> Box<dyn Transport> {
         LinkKind::Mllp(settings) => Box::new(mllp::link::Mllp::new(settings, link.on_ack)),
         LinkKind::Folder(settings) => Box::new(folder::link::Folder::new(bus, name, settings)),
         LinkKind::Http(settings) => Box::new(http::link::Http::new(settings, link.on_ack)),
+        LinkKind::Script(_) => Box::new(script::link::ScriptLink::new(bus, name)),
     }
 }
 
 /// For a source that one replica at a time polls. Making it touches nothing.
 pub fn poller(bus: &Bus, source: &Source) -> Option<Box<dyn PolledSource>> {
-    match source.settings.kind()? {
+    match source.settings.kind().filter(|_| source.settings.enabled)? {
+        SourceKind::Timer(settings) => Some(Box::new(script::timer::Timer::new(bus, &source.name, settings))),
         SourceKind::Folder(settings) => Some(Box::new(folder::source::Folder::new(bus, settings))),
         SourceKind::Mllp(_) => None,
     }
@@ -46,10 +49,10 @@ pub fn listener(
     source: &Source,
     stop: CancellationToken,
 ) -> Option<BoxFuture<'static, ()>> {
-    match source.settings.kind()? {
+    match source.settings.kind().filter(|_| source.settings.enabled)? {
         SourceKind::Mllp(settings) => {
             Some(Box::pin(mllp::source::Listener::new(intake, source.clone(), settings.clone(), stop).run()))
         }
-        SourceKind::Folder(_) => None,
+        SourceKind::Folder(_) | SourceKind::Timer(_) => None,
     }
 }

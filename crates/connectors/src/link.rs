@@ -1,6 +1,7 @@
 //! What a link must do, and what a try can come to.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,6 +10,7 @@ use heptad_config::links::{Action, OnAck};
 use heptad_hl7::Charset;
 use heptad_hl7::ack::{Code, Reply};
 use heptad_proto::v1::Queued;
+use heptad_rules::{Arrival, Body, LinkTemplate, Offline, Run, World};
 use heptad_runtime::Causes;
 use tokio::time::Instant;
 use tracing::Span;
@@ -144,6 +146,36 @@ pub struct LateAck {
 
 pub(crate) fn charset_of(copy: &Queued) -> Charset {
     copy.charset.parse().unwrap_or_default()
+}
+
+pub(crate) fn body_of(copy: &Queued) -> Body<'_> {
+    Body::stored(&copy.format, &copy.body, &copy.charset)
+}
+
+/// Each copy has its own random numbers, which are the same at each try.
+pub(crate) fn run_of(copy: &Queued, world: Rc<dyn World>) -> Run {
+    let lane = heptad_bus::Lane::from_key(copy.lane.split(" via ").next().unwrap_or_default());
+    let arrival = Arrival {
+        source: lane.map(|lane| lane.source().to_owned()).unwrap_or_default(),
+        origin: copy.origin.clone(),
+        accepted_at: heptad_proto::time::timestamp(copy.accepted_at).unwrap_or_default(),
+        receipt: uuid::Uuid::from_slice(&copy.receipt_id).unwrap_or_default(),
+    };
+    let run = Run::new(arrival, world);
+    run.skip_draws((u64::from(copy.number) + 1) << 32);
+    heptad_formats::Value::from_json(&copy.variables)
+        .into_iter()
+        .for_each(|variables| run.set_variables(variables));
+    run
+}
+
+/// An error is fit for logs.
+pub(crate) fn fill(
+    template: &str,
+    copy: &Queued,
+    escape: impl Fn(&str) -> Result<String, String>,
+) -> Result<String, String> {
+    LinkTemplate::new(template).fill(body_of(copy), &run_of(copy, Rc::new(Offline::default())), escape)
 }
 
 /// The text of a copy's MSH segment.

@@ -63,6 +63,10 @@ pub struct Item {
     pub name: OsString,
     /// How many of its first messages are known to be accepted.
     pub accepted: u64,
+    /// Set when it is not in its source's format. It is then UTF-8.
+    pub format: Option<heptad_formats::Format>,
+    /// Kept as warnings of its first message.
+    pub notes: Vec<String>,
 }
 
 impl Item {

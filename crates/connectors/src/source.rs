@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use heptad_bus::{Lane, Subject, new_receipt};
-use heptad_config::sources;
-use heptad_hl7::{
-    HeaderError, Message, Piece, RawMessage, ReadError, ReadOptions, Splitter, Unreadable, Warning,
-};
+use heptad_config::sources::{self, OrderKey};
+use heptad_formats::{Document, Options, Splitter};
+use heptad_hl7::{HeaderError, Message, Piece, RawMessage, ReadError, Unreadable, Warning};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::Receipt;
 use heptad_runtime::Report;
@@ -101,7 +100,7 @@ impl Annotator {
 
 impl Source {
     /// The messages of a frame or a call. Never none.
-    pub fn read(&self, content: &[u8], options: ReadOptions) -> Vec<Incoming> {
+    pub fn read(&self, content: &[u8], options: Options) -> Vec<Incoming> {
         let mut annotator = Annotator::default();
         let mut splitter = Splitter::new(options);
         let mut messages = Vec::new();
@@ -132,7 +131,8 @@ impl Source {
         };
         let receipt =
             new_receipt(id, (&self.name, &self.settings), origin.to_owned(), body.into(), charset.name());
-        let receipt = Receipt { rejection, warnings, ..receipt };
+        let receipt =
+            Receipt { rejection, warnings, format: self.settings.format.tag().to_owned(), ..receipt };
         Arrival { lane, receipt }
     }
 
@@ -146,10 +146,17 @@ impl Source {
 
     /// The hash is part of the promise of order: every replica and every version must agree on it.
     fn lane_of(&self, message: &RawMessage) -> u32 {
-        let Some(path) = &self.settings.order_by else { return 0 };
-        let text = message.text();
-        let key =
-            Message::parse_in(&text, message.charset).map(|message| message.get(path)).unwrap_or_default();
+        let key = match &self.settings.order_by {
+            None => return 0,
+            Some(OrderKey::Field(path)) => Message::parse_in(&message.text(), message.charset)
+                .ok()
+                .map(|message| message.get(path).into_owned()),
+            Some(OrderKey::Value(path)) => {
+                let document = Document::decode(self.settings.format, &message.bytes, message.charset).ok();
+                document.and_then(|document| Some(document.values(path).first()?.to_string()))
+            }
+        };
+        let key = key.unwrap_or_default();
         (xxh3_64(key.trim().as_bytes()) % u64::from(self.settings.lane_count())) as u32
     }
 }
@@ -172,7 +179,7 @@ mod tests {
         let source = Source { name: "adt".to_owned(), settings };
         let lane = |patient: usize, sender: &str| {
             let text = format!("MSH|^~\\&|{sender}\rPID|1||{patient}^^^{sender}\r");
-            let incoming = source.read(text.as_bytes(), ReadOptions::default()).remove(0);
+            let incoming = source.read(text.as_bytes(), Options::default()).remove(0);
             source.arrival(ReceiptId::fresh(), "", incoming).lane
         };
         assert!((0..100).all(|patient| lane(patient, "A") == lane(patient, "B")));

@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use encoding_rs::{DecoderResult, Encoding};
+use oem_cp::code_table::{DECODING_TABLE_CP850, ENCODING_TABLE_CP850};
 
 use crate::Message;
 
@@ -40,6 +41,9 @@ impl Charset {
     /// What 8859/1 is read as.
     pub const WINDOWS_1252: Self = Self(&encoding_rs::WINDOWS_1252_INIT);
 
+    /// DOS's Western set. The web's encodings lack it, so it borrows the tag of one that nobody sends.
+    pub const CP_850: Self = Self(&encoding_rs::X_USER_DEFINED_INIT);
+
     /// The sets in which a delimiter's byte may be half of a character.
     const HIDING_DELIMITERS: [Self; 5] = [
         Self(&encoding_rs::ISO_2022_JP_INIT),
@@ -51,11 +55,14 @@ impl Charset {
 
     /// Its everyday name, which parses to the same set.
     pub fn name(self) -> &'static str {
-        self.0.name()
+        if self == Self::CP_850 { "IBM850" } else { self.0.name() }
     }
 
     /// The text of `bytes`, borrowed when they are UTF-8 or ASCII already. Nothing is ever replaced.
     pub fn decode(self, bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
+        if self == Self::CP_850 {
+            return Ok(oem_cp::decode_string_complete_table(bytes, &DECODING_TABLE_CP850).into());
+        }
         let Some(text) = self.0.decode_without_bom_handling_and_without_replacement(bytes) else {
             let offset = self.first_misfit(bytes);
             return Err(DecodeError { charset: self, offset, byte: bytes.get(offset).copied().unwrap_or(0) });
@@ -74,6 +81,11 @@ impl Charset {
 
     /// The bytes of `text`. UTF-16 is written as UTF-8.
     pub fn encode(self, text: &str) -> Result<Cow<'_, [u8]>, EncodeError> {
+        if self == Self::CP_850 {
+            return oem_cp::encode_string_checked(text, &ENCODING_TABLE_CP850)
+                .map(Cow::Owned)
+                .ok_or(EncodeError(self));
+        }
         match self.0.encode(text) {
             (bytes, _, false) => Ok(bytes),
             (_, _, true) => Err(EncodeError(self)),
@@ -161,6 +173,7 @@ impl FromStr for Charset {
             "ASCII" | "USASCII" | "ISOIR6" | "UNICODE" | "UNICODEUTF8" | "UTF8" | "ISOIR192" => {
                 "utf-8".into()
             }
+            "850" | "CP850" | "IBM850" | "DOS850" | "OEM850" | "CODEPAGE850" => return Ok(Self::CP_850),
             "UNICODEUTF16" | "UTF16" => "utf-16le".into(),
             "ISOIR13" | "ISOIR14" | "ISOIR87" | "ISOIR159" | "JISX0202" | "ISO2022JP" => "iso-2022-jp".into(),
             "SHIFTJIS" | "CP932" => "shift_jis".into(),

@@ -54,6 +54,21 @@ pub enum EditError {
 }
 
 impl<'a> Editor<'a> {
+    /// Drops the field separators at the end of the segment at `index`, unless it goes on in another line.
+    pub fn drop_empty_last_fields(&mut self, index: usize) {
+        let separator = self.syntax.delimiters.field;
+        if let Some(line) = self
+            .lines
+            .get_mut(index)
+            .filter(|line| line.text.ends_with(separator) && line.after.trim().is_empty())
+        {
+            let kept = line.text.trim_end_matches(separator);
+            // A header needs the separator after MSH-2.
+            if index > 0 || kept.matches(separator).count() > 1 {
+                line.text = kept.to_owned().into();
+            }
+        }
+    }
     pub(crate) fn new(message: &Message<'a>) -> Self {
         let next_starts = message.spans.iter().skip(1).map(|(_, span)| span.start).chain([message.end]);
         let lines =

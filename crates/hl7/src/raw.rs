@@ -43,6 +43,11 @@ pub struct Unreadable {
 const CUT_OFF: &[u8] = b"\r(the rest of this message is missing)\r";
 
 impl Unreadable {
+    /// Whether `bytes` were made by [`Unreadable::partial`].
+    pub fn is_partial(bytes: &[u8]) -> bool {
+        bytes.ends_with(CUT_OFF)
+    }
+
     /// Marks the bytes as cut off, so that they cannot pass for a whole message when they are submitted again.
     pub fn partial(start: &[u8], error: ReadError) -> Self {
         Self { bytes: [start, CUT_OFF].concat(), error }
@@ -90,6 +95,9 @@ pub enum ReadError {
     /// Their frame ended before their last segment.
     #[error("it holds the bytes that end an MLLP frame (0x1C 0x0D) before its last segment")]
     EndedEarly,
+    /// They are not in the source's format. The reason quotes none of them.
+    #[error("{0}")]
+    Malformed(String),
 }
 
 /// What a byte order mark says about a message.

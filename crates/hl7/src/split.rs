@@ -46,6 +46,9 @@ pub enum Warning {
     /// Text that is no message, such as a title, was passed over.
     #[error("skipped {0} line(s) of text outside any message")]
     Text(usize),
+    /// The CSV row at this line has fewer cells than there are headings.
+    #[error("line {0} has fewer cells than there are headings; the last ones are taken as blank")]
+    ShortRow(usize),
 }
 
 /// All the pieces of a file or frame that is in memory.

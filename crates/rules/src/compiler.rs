@@ -7,7 +7,9 @@ use std::sync::Arc;
 use heptad_hl7::Path;
 
 use crate::lookup::Table;
-use crate::{Bin, Destination, Lookup, Named, Steps, unknown_name};
+use crate::{
+    Bin, Code, Destination, Engine, Lookup, Lookups, Named, Role, Script, ScriptSource, Steps, unknown_name,
+};
 
 /// Bounds what lists that use lists can expand to.
 const MAX_USES: usize = 100_000;
@@ -21,6 +23,19 @@ pub struct Definitions<'a> {
     pub destinations: &'a Named<Destination>,
 }
 
+/// Given the keys of a script that stands in the configuration, and its code: the file, and the code's first line.
+type Locate<'a> = &'a dyn Fn(&[String], &str) -> (String, usize);
+type ReadFile<'a> = &'a mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>;
+
+/// What runs scripts, and the scripts and steps that stand outside the [`Definitions`], by source or link.
+#[derive(Default)]
+pub struct Scripting<'a> {
+    pub engine: Option<(&'a dyn Engine, Locate<'a>)>,
+    pub sources: Vec<(&'a str, &'a Steps)>,
+    pub links: Vec<(&'a str, &'a ScriptSource)>,
+    pub timers: Vec<(&'a str, &'a ScriptSource)>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Fault,
@@ -31,13 +46,17 @@ pub enum Severity {
 pub struct Finding {
     /// The keys that lead to it from the top of the file. A list item's key is its index from 0.
     pub keys: Vec<String>,
+    /// The line itself, for a fault within a script that stands there.
+    pub line: Option<usize>,
     pub severity: Severity,
     pub cause: String,
 }
 
 pub(crate) struct Compiler<'a> {
     transforms: &'a Named<Steps>,
-    tables: BTreeMap<&'a str, Arc<Table>>,
+    engine: Option<(&'a dyn Engine, Locate<'a>)>,
+    read: ReadFile<'a>,
+    tables: Lookups,
     slots: HashMap<Path, usize>,
     /// Where in the file the compiler is.
     keys: Vec<String>,
@@ -49,10 +68,12 @@ pub(crate) struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(definitions: Definitions<'a>, read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>) -> Self {
+    pub fn new(definitions: Definitions<'a>, scripting: &Scripting<'a>, read: ReadFile<'a>) -> Self {
         let mut compiler = Self {
             transforms: definitions.transforms,
-            tables: BTreeMap::new(),
+            engine: scripting.engine,
+            read,
+            tables: Lookups::default(),
             slots: HashMap::new(),
             keys: Vec::new(),
             open_lists: Vec::new(),
@@ -60,14 +81,46 @@ impl<'a> Compiler<'a> {
             uses: 0,
             findings: BTreeSet::new(),
         };
+        let mut tables = BTreeMap::new();
         for (name, lookup) in definitions.lookups.iter() {
-            let table = lookup.load(read).unwrap_or_else(|cause| {
+            let table = lookup.load(compiler.read).unwrap_or_else(|cause| {
                 compiler.at("lookups", |compiler| compiler.at(name, |compiler| compiler.fault(cause)));
                 Table::default()
             });
-            compiler.tables.insert(name, Arc::new(table));
+            tables.insert(name.to_owned(), Arc::new(table));
         }
-        compiler
+        Self { tables: Lookups(Arc::new(tables)), ..compiler }
+    }
+
+    pub fn script(&mut self, script: &mut Script, role: Role) {
+        let Some((engine, locate)) = self.engine else { return self.fault("scripts cannot run here") };
+        let code = match &script.source {
+            ScriptSource::Code(text) => {
+                let (file, line) = locate(&self.keys, text);
+                Code { file, line, text: text.clone() }
+            }
+            ScriptSource::File(file) => match Code::read(file, self.read) {
+                Ok(code) => code,
+                Err(cause) => return self.fault(cause),
+            },
+        };
+        match engine.compile(code, role) {
+            Ok(program) => script.compiled = Some((program, self.tables.clone())),
+            Err(error) if matches!(script.source, ScriptSource::File(_)) => self.fault(error.to_string()),
+            Err(error) => {
+                self.findings.insert(Finding {
+                    keys: self.keys.clone(),
+                    line: error.line,
+                    severity: Severity::Fault,
+                    cause: error.reason,
+                });
+            }
+        }
+    }
+
+    pub fn under(&mut self, keys: &[&str], inside: impl FnOnce(&mut Self)) {
+        self.keys = keys.iter().map(|&key| key.to_owned()).collect();
+        inside(self);
     }
 
     pub fn section<T: Clone>(
@@ -105,6 +158,7 @@ impl<'a> Compiler<'a> {
     pub fn fault(&mut self, cause: impl Into<String>) {
         self.findings.insert(Finding {
             keys: self.keys.clone(),
+            line: None,
             severity: Severity::Fault,
             cause: cause.into(),
         });
@@ -113,6 +167,7 @@ impl<'a> Compiler<'a> {
     pub fn warn(&mut self, cause: impl Into<String>) {
         self.findings.insert(Finding {
             keys: self.keys.clone(),
+            line: None,
             severity: Severity::Warning,
             cause: cause.into(),
         });
@@ -130,8 +185,12 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn table(&mut self, name: &str) -> Arc<Table> {
-        self.tables.get(name).cloned().unwrap_or_else(|| {
-            self.fault(unknown_name("lookup", name, &self.tables.keys().copied().collect::<Vec<_>>()));
+        self.tables.0.get(name).cloned().unwrap_or_else(|| {
+            self.fault(unknown_name(
+                "lookup",
+                name,
+                &Vec::from_iter(self.tables.0.keys().map(String::as_str)),
+            ));
             Arc::default()
         })
     }

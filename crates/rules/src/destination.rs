@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use std::rc::Rc;
+
+use heptad_formats::Document;
 use heptad_hl7::{Charset, Message, Path};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,7 +14,7 @@ use crate::matching::{Cache, Match};
 use crate::output::{Format, OutputCharset, OutputDelimiters};
 use crate::view::View;
 use crate::written::{OneOrMore, given};
-use crate::{Failure, MatchResult, Output, Parsed, Steps};
+use crate::{Content, Failure, MatchResult, Outgoing, Output, Parsed, Run, Steps};
 
 const MAX_NAME: usize = 75;
 
@@ -45,9 +48,16 @@ pub struct Destination {
     charset: Option<Parsed<OutputCharset>>,
     /// MSH-1 and MSH-2 to send with, such as '|^~\&'. Default: the message's own.
     delimiters: Option<Parsed<OutputDelimiters>>,
+    /// With false, it takes nothing. Default: true.
+    #[serde(default = "yes")]
+    pub enabled: bool,
     pub link: String,
     #[serde(default = "default_queue")]
     pub queue: String,
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn default_queue() -> String {
@@ -63,6 +73,12 @@ pub struct Original<'a> {
     pub message: &'a Message<'a>,
 }
 
+/// A message of any format. For one that is not HL7, the original's `message` is blank.
+pub(crate) struct Received<'a> {
+    pub original: Original<'a>,
+    pub document: Option<Rc<Document>>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Prepared {
     /// The original's bytes are to be sent.
@@ -76,6 +92,7 @@ pub enum Prepared {
 pub(crate) struct Gate<'r> {
     sources: Option<&'r [String]>,
     tests: &'r Match,
+    is_enabled: bool,
 }
 
 impl Gate<'_> {
@@ -85,11 +102,14 @@ impl Gate<'_> {
 
     pub fn explain(self, source: &str, view: View) -> MatchResult {
         let source = self.sources.map(|sources| MatchResult::of_source(source, sources));
-        MatchResult::all(source.into_iter().chain([self.tests.explain(view)]))
+        let disabled = (!self.is_enabled).then(MatchResult::of_disabled);
+        MatchResult::all(
+            disabled.into_iter().chain(source).chain(std::iter::once_with(|| self.tests.explain(view))),
+        )
     }
 
     fn is_open_to(self, source: &str) -> bool {
-        self.sources.is_none_or(|sources| sources.iter().any(|known| known == source))
+        self.is_enabled && self.sources.is_none_or(|sources| sources.iter().any(|known| known == source))
     }
 }
 
@@ -108,7 +128,7 @@ impl Bin {
     }
 
     pub(crate) fn gate(&self) -> Gate<'_> {
-        Gate { sources: self.sources.as_deref(), tests: &self.tests }
+        Gate { sources: self.sources.as_deref(), tests: &self.tests, is_enabled: true }
     }
 
     pub(crate) fn compile(&mut self, name: &str, compiler: &mut Compiler) {
@@ -141,25 +161,23 @@ impl Destination {
 
     /// What to send. A failure in one part of a split message fails them all.
     pub fn prepare(&self, original: Original) -> Result<Prepared, Failure> {
+        let copies = self.copies(&Received { original, document: None }, &Run::detached(""))?;
+        let outputs: Option<Vec<Output>> = copies.into_iter().map(|copy| copy.changed).collect();
+        Ok(outputs.map_or(Prepared::Untouched, Prepared::Changed))
+    }
+
+    /// Whether its match or its steps do more than read and write HL7 paths, so that what they do cannot be foreseen.
+    pub fn is_opaque(&self) -> bool {
+        self.tests.is_opaque() || self.transform.is_opaque()
+    }
+
+    pub(crate) fn copies(&self, received: &Received, run: &Run) -> Result<Vec<Outgoing>, Failure> {
         let format = Format { charset: self.charset.as_deref(), delimiters: self.delimiters.map(|d| d.0.0) };
-        if self.transform.is_empty() && format.is_unchanged() {
-            return Ok(Prepared::Untouched);
-        }
-        let whole = original.message.joined().unwrap_or_else(|| original.message.to_string());
-        let mut texts = self.transform.run(whole, original.charset)?;
-        restore_continuations(&mut texts, original.message);
-        if format.is_unchanged() && texts == [original.message.as_str()] {
-            return Ok(Prepared::Untouched);
-        }
-        let outputs = texts.into_iter().map(|text| format.write(text, original));
-        outputs
-            .collect::<Result<_, _>>()
-            .map(Prepared::Changed)
-            .map_err(|cause| Failure::new("output", cause))
+        transform(&self.transform, format, received, run)
     }
 
     pub(crate) fn gate(&self) -> Gate<'_> {
-        Gate { sources: self.sources.as_deref(), tests: &self.tests }
+        Gate { sources: self.sources.as_deref(), tests: &self.tests, is_enabled: self.enabled }
     }
 
     pub(crate) fn compile(&mut self, name: &str, compiler: &mut Compiler) {
@@ -169,13 +187,62 @@ impl Destination {
     }
 }
 
+pub(crate) fn transform(
+    steps: &Steps,
+    format: Format,
+    received: &Received,
+    run: &Run,
+) -> Result<Vec<Outgoing>, Failure> {
+    let Received { original, document } = received;
+    let own_format = document.as_ref().map(|document| document.format()).unwrap_or_default();
+    let untouched = || Ok(vec![Outgoing { format: own_format, changed: None, variables: run.variables() }]);
+    if steps.is_empty() && format.is_unchanged() {
+        return untouched();
+    }
+    let (whole, bytes) = match document {
+        Some(document) => (Content::Other(document.clone()), document.bytes()),
+        None => {
+            let message = original.message;
+            (
+                Content::Hl7(message.joined().unwrap_or_else(|| message.to_string())),
+                message.as_str().as_bytes(),
+            )
+        }
+    };
+    // HL7 that is made from another format owes nothing to that one's character set.
+    let original = if document.is_some() {
+        Original { charset: Charset::UTF_8, bytes: &[], ..*original }
+    } else {
+        *original
+    };
+    let mut made = steps.run(whole, original.charset, run)?;
+    restore_continuations(&mut made, original.message);
+    if format.is_unchanged()
+        && matches!(&made[..], [only] if only.format() == own_format && only.bytes() == bytes)
+    {
+        return untouched();
+    }
+    let write = |content: Content| {
+        let own_format = content.format();
+        let output = match content {
+            Content::Hl7(text) => format.write(text, original),
+            Content::Other(document) => format.write_document(&document),
+        };
+        let output = output.map_err(|cause| Failure::new("output", cause))?;
+        Ok(Outgoing { format: own_format, changed: Some(output), variables: run.variables() })
+    };
+    made.into_iter().map(write).collect()
+}
+
 /// Steps see each ADD joined to its segment. One that they left alone goes out on the lines that it came on.
-fn restore_continuations(texts: &mut [String], original: &Message) {
+fn restore_continuations(made: &mut [Content], original: &Message) {
     let continued = original.continued();
     let sent: HashMap<&str, &str> = continued.iter().map(|segment| (&*segment.whole, segment.sent)).collect();
-    for text in texts.iter_mut().filter(|_| !sent.is_empty()) {
-        *text =
-            Vec::from_iter(text.split('\r').map(|line| sent.get(line).copied().unwrap_or(line))).join("\r");
+    for content in made.iter_mut().filter(|_| !sent.is_empty()) {
+        if let Content::Hl7(text) = content {
+            *text = Vec::from_iter(text.split('\r').map(|line| sent.get(line).copied().unwrap_or(line)))
+                .join("\r");
+        }
     }
 }
 

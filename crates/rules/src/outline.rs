@@ -7,7 +7,7 @@ use std::ops::Range;
 use heptad_hl7::{Message, Placement, Segment, SegmentName, SegmentPath};
 
 pub(crate) struct Outline<'m> {
-    message: &'m Message<'m>,
+    pub message: &'m Message<'m>,
     pub segments: Vec<Segment<'m>>,
     /// The indexes, sorted by name and then by position.
     by_name: Vec<usize>,

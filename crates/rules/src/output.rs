@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use heptad_formats::{Document, xml};
 use heptad_hl7::{Charset, Delimiters, Message, Path, SegmentName};
 
 use crate::Original;
@@ -96,7 +97,7 @@ impl FromStr for OutputDelimiters {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Format<'r> {
     pub charset: Option<&'r OutputCharset>,
     pub delimiters: Option<Delimiters>,
@@ -105,6 +106,27 @@ pub(crate) struct Format<'r> {
 impl Format<'_> {
     pub fn is_unchanged(self) -> bool {
         self.charset.is_none() && self.delimiters.is_none()
+    }
+
+    /// XML is written in the set that it declares, and all else in UTF-8, unless the destination names one.
+    pub fn write_document(self, document: &Document) -> Result<Output, Cause> {
+        let is_xml = document.format() == heptad_formats::Format::Xml;
+        let declared = xml::declared_charset(document.bytes()).filter(|_| is_xml);
+        let declared = declared.map(|charset| OutputCharset { charset, name: charset.to_string() });
+        let target = self
+            .charset
+            .or(declared.as_ref())
+            .filter(|_| document.format() != heptad_formats::Format::Binary);
+        let Some(target) = target else {
+            return Ok(Output { bytes: document.bytes().to_vec(), charset: Charset::UTF_8 });
+        };
+        let text = if is_xml && self.charset.is_some() {
+            xml::declaring(&document.text(), target.charset).into()
+        } else {
+            document.text()
+        };
+        let lacks = || Cause::Lacks { place: "the message".to_owned(), charset: target.name.clone() };
+        Ok(Output { bytes: target.try_encode(&text).ok_or_else(lacks)?, charset: target.charset })
     }
 
     pub fn write(self, mut text: String, original: Original) -> Result<Output, Cause> {

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use heptad_hl7::{Delimiters, EditError, Editor, Part, Path, Segment, SegmentName};
 
+use crate::content::BLANK;
 use crate::outline::Outline;
+use crate::{Content, Run};
 
 /// What `same`, `where` or `for_each` has singled out. It fills in the `[n]` that a path leaves open.
 #[derive(Debug, Clone, Copy)]
@@ -17,6 +19,8 @@ pub(crate) struct Focus {
 #[derive(Clone, Copy)]
 pub(crate) struct View<'v> {
     pub outline: &'v Outline<'v>,
+    /// Absent within a script's own reads, which are only of paths.
+    pub run: Option<&'v Run>,
     /// Holds newer values than the outline, at the same indexes.
     editor: Option<&'v Editor<'v>>,
     pub focus: Option<Focus>,
@@ -25,12 +29,24 @@ pub(crate) struct View<'v> {
 }
 
 impl<'v> View<'v> {
-    pub fn new(outline: &'v Outline<'v>) -> Self {
-        Self { outline, editor: None, focus: None, repetition: None }
+    pub fn new(outline: &'v Outline<'v>, run: &'v Run) -> Self {
+        Self { outline, run: Some(run), editor: None, focus: None, repetition: None }
     }
 
-    pub fn edited(outline: &'v Outline<'v>, editor: &'v Editor<'v>, focus: Option<Focus>) -> Self {
-        Self { outline, editor: Some(editor), focus, repetition: None }
+    pub fn edited(
+        outline: &'v Outline<'v>,
+        run: Option<&'v Run>,
+        editor: &'v Editor<'v>,
+        focus: Option<Focus>,
+    ) -> Self {
+        Self { outline, run, editor: Some(editor), focus, repetition: None }
+    }
+
+    /// The whole message as it is now.
+    pub fn content(self) -> Content {
+        let text = self.editor.map_or_else(|| self.outline.message.to_string(), Editor::to_string);
+        let document = self.run.filter(|_| text == BLANK).and_then(|run| run.notes().document.clone());
+        document.map_or(Content::Hl7(text), Content::Other)
     }
 
     pub fn on(self, focus: Focus) -> Self {

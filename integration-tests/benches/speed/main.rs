@@ -1,6 +1,6 @@
 //! `make bench`: each figure as a ratio to a floor that is measured in the same round.
 //!
-//! Arguments: any of the parts `load`, `deliver`, `sockets`, `parse`, `scale`, `agents` and `million`
+//! Arguments: any of the parts `load`, `deliver`, `scripts`, `sockets`, `parse`, `scale`, `agents` and `million`
 //! (default: all), and `--rounds N` and `--messages N`.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that fails has no result")]
@@ -13,6 +13,7 @@ mod parse;
 mod report;
 mod rig;
 mod scale;
+mod scripts;
 mod sockets;
 mod workload;
 
@@ -25,6 +26,7 @@ use crate::workload::Workload;
 enum Part {
     Load,
     Deliver,
+    Scripts,
     Sockets,
     Parse,
     Scale,
@@ -34,7 +36,7 @@ enum Part {
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["load", "deliver", "sockets", "parse", "scale", "agents", "million"])]
+    #[arg(default_values = ["load", "deliver", "scripts", "sockets", "parse", "scale", "agents", "million"])]
     parts: Vec<Part>,
     #[arg(long, default_value_t = 3)]
     rounds: usize,
@@ -56,6 +58,7 @@ async fn main() {
             match part {
                 Part::Load => load::measure(&workload, messages, &mut report).await,
                 Part::Deliver => deliver::measure(&workload, messages, &mut report).await,
+                Part::Scripts => scripts::measure(&workload, messages, &mut report).await,
                 Part::Sockets => sockets::measure(&workload, messages / 20, &mut report).await,
                 Part::Parse => parse::measure(&workload, &mut report),
                 Part::Scale => scale::measure(&workload, messages, &mut report).await,

@@ -7,6 +7,7 @@ use futures::stream::{self, BoxStream, StreamExt};
 use heptad_access::{Need, Principal};
 use heptad_config::Config;
 use heptad_connectors::source::{Arrival, Intake, Source};
+use heptad_formats::{Format, Options};
 use heptad_hl7::ReadOptions;
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::ingest_service_server::IngestService;
@@ -43,7 +44,7 @@ impl IngestService for Api {
 
     async fn submit(&self, request: Request<SubmitRequest>) -> Result<Response<SubmitResponse>, Status> {
         let caller = caller_of(&request);
-        let Submission { source, arrivals, response } = self.read(request.into_inner(), &caller)?;
+        let Submission { source, arrivals, response } = self.read(request.into_inner(), &caller, None)?;
         self.accept(&source, &arrivals, &mut 0).await?;
         Ok(Response::new(response))
     }
@@ -66,9 +67,12 @@ impl IngestService for Api {
     async fn edit(&self, request: Request<EditRequest>) -> Result<Response<Submitted>, Status> {
         let editor = request.extensions().get::<Principal>().map(Principal::name).unwrap_or_default();
         let origin = format!("edited by {editor}");
-        let EditRequest { replaces, source, body, charset, destination } = request.into_inner();
-        let Submission { source, mut arrivals, mut response } =
-            self.read(SubmitRequest { source, body, origin, charset, replaces }, "")?;
+        let EditRequest { replaces, source, body, charset, destination, format } = request.into_inner();
+        let Submission { source, mut arrivals, mut response } = self.read(
+            SubmitRequest { source, body, origin, charset, replaces },
+            "",
+            Some(Format::of_tag(&format)),
+        )?;
         let [Arrival { receipt, .. }] = &mut arrivals[..] else {
             return Err(Status::invalid_argument(format!("an edit is one message, not {}", arrivals.len())));
         };
@@ -129,7 +133,7 @@ impl Api {
             if !request.replaces.is_empty() {
                 return Err(Status::invalid_argument("`replaces` is for Submit, which is audited"));
             }
-            submissions.push(self.read(request, caller)?);
+            submissions.push(self.read(request, caller, None)?);
             Ok(())
         });
         for run in submissions.chunk_by(|one, next| one.source == next.source) {
@@ -146,16 +150,30 @@ impl Api {
         read
     }
 
-    fn read(&self, request: SubmitRequest, caller: &str) -> Result<Submission, Status> {
-        let source = find(&self.0.bus.process().config(), &request.source)?;
-        let options = source.settings.read_options();
-        let charset = optional("charset", &request.charset)?.or(options.charset);
+    /// With `edited`, the body is one message of that format, as it is stored.
+    fn read(
+        &self,
+        request: SubmitRequest,
+        caller: &str,
+        edited: Option<Format>,
+    ) -> Result<Submission, Status> {
+        let mut source = find(&self.0.bus.process().config(), &request.source)?;
+        if !source.settings.enabled && request.replaces.is_empty() {
+            return Err(Status::failed_precondition(format!("source `{source}` has `enabled: false`")));
+        }
+        let options = source.settings.split_options();
+        let read = ReadOptions {
+            charset: optional("charset", &request.charset)?.or(options.read.charset),
+            ..options.read
+        };
+        let options = edited.map_or(Options { read, ..options }, |format| Options::of_one(format, read));
+        source.settings.format = options.format;
         let replaces: Option<ReceiptId> = optional("replaces", &request.replaces)?;
         let origin = if request.origin.is_empty() { caller } else { &request.origin };
         let origin: String = origin.chars().filter(|c| !c.is_control()).take(MAX_ORIGIN_CHARS).collect();
 
         let (mut arrivals, mut response) = (Vec::new(), SubmitResponse::default());
-        for message in source.read(&request.body, ReadOptions { charset, ..options }) {
+        for message in source.read(&request.body, options) {
             let id = ReceiptId::fresh();
             let mut arrival = source.arrival(id, &origin, message);
             arrival.receipt.replaces = replaces.map(Into::into).unwrap_or_default();

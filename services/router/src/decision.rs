@@ -1,13 +1,12 @@
 //! What the rules make of a stored message.
 
 use std::collections::BTreeMap;
-use std::error::Error;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use heptad_config::Config;
-use heptad_hl7::{Charset, Message};
-use heptad_proto::v1::{Queued, Routed, RoutedCopy, Stored};
-use heptad_rules::{Decision, Destination, Original, Output, Prepared};
+use heptad_proto::v1::{Queued, Routed, RoutedCopy, ScriptLog, Stored};
+use heptad_rules::{Addressed, Arrival, Body, Outgoing, Run, Scope, World};
 use prost::Message as _;
 
 /// What a lane's messages are routed by.
@@ -27,16 +26,43 @@ impl Policy {
     }
 }
 
-/// Copies are numbered in the order of the destinations in the file, and then of their parts.
-pub(crate) fn decide(policy: &Policy, stored: &Stored) -> Routed {
-    let mut routed = Routed { rules_version: policy.config.rules_version.clone(), ..Routed::default() };
-    let failure = match apply_rules(policy, stored, &mut routed) {
-        // Ingest lets nothing unreadable through. Should that fail, the message is parked and the lane goes on.
-        Err(error) => Some(format!("the stored message cannot be read: {error}")),
-        Ok(()) if policy.parks_unmatched && routed.bin.is_none() && routed.copies.is_empty() => {
+pub(crate) struct Decided {
+    pub routed: Routed,
+    /// A second run could come to another result.
+    pub is_unrepeatable: bool,
+}
+
+/// Copies are numbered in the order of the destinations in the file, and then of their parts. An error is an outage.
+pub(crate) fn decide(policy: &Policy, stored: &Stored, world: &Rc<dyn World>) -> Result<Decided, String> {
+    let arrival = Arrival {
+        source: policy.source.clone(),
+        origin: stored.origin.clone(),
+        accepted_at: heptad_proto::time::timestamp(stored.accepted_at).unwrap_or_default(),
+        receipt: uuid::Uuid::from_slice(&stored.receipt_id).unwrap_or_default(),
+    };
+    let (run, only) = (Run::new(arrival, world.clone()), stored.only.as_ref());
+    let scope = Scope { only: only.map(|only| &*only.destination), explains: false };
+    let outcome =
+        policy.config.rules.apply(Body::stored(&stored.format, &stored.body, &stored.charset), &run, scope);
+    let logs = run
+        .finish()?
+        .into_iter()
+        .map(|line| ScriptLog { destination: line.destination, text: line.text })
+        .collect();
+    let mut routed = Routed { rules_version: policy.config.rules_version.clone(), logs, ..Routed::default() };
+    let failure = match outcome {
+        Err(failure) => Some(failure.to_string()),
+        Ok(outcome) if policy.parks_unmatched && outcome.bin.is_none() && outcome.destinations.is_empty() => {
             Some(format!("its source {} left the configuration before it was routed", stored.source))
         }
-        Ok(()) => None,
+        Ok(outcome) => {
+            let part = only.and_then(|only| only.part);
+            let is_wanted =
+                |copy: &RoutedCopy| copy.failure.is_some() || part.is_none_or(|part| part == copy.part);
+            routed.copies.extend(outcome.destinations.into_iter().flat_map(copies).filter(is_wanted));
+            routed.bin = outcome.bin;
+            None
+        }
     };
     routed
         .copies
@@ -45,47 +71,25 @@ pub(crate) fn decide(policy: &Policy, stored: &Stored) -> Routed {
         policy.old_queues.get(&copy.destination).inspect(|queue| copy.queue.clone_from(queue));
     }
     (0..).zip(&mut routed.copies).for_each(|(number, copy)| copy.number = number);
-    routed
+    Ok(Decided { routed, is_unrepeatable: run.is_unrepeatable() })
 }
 
-fn apply_rules(policy: &Policy, stored: &Stored, routed: &mut Routed) -> Result<(), Box<dyn Error>> {
-    let charset: Charset = stored.charset.parse()?;
-    let text = charset.decode(&stored.body)?;
-    let message = Message::parse_in(&text, charset)?;
-    let original = Original { bytes: &stored.body, charset, message: &message };
-    let only = stored.only.as_ref();
-    match policy.config.rules.route(&policy.source, &message) {
-        Decision::Binned(bin) => routed.bin = Some(bin.name.clone()),
-        Decision::Unmatched => {}
-        Decision::Matched(destinations) => {
-            let wanted =
-                destinations.into_iter().filter(|d| only.is_none_or(|only| only.destination == d.name));
-            let part = only.and_then(|only| only.part);
-            let is_wanted =
-                |copy: &RoutedCopy| copy.failure.is_some() || part.is_none_or(|part| part == copy.part);
-            routed
-                .copies
-                .extend(wanted.flat_map(|destination| copies(destination, original)).filter(is_wanted));
-        }
-    }
-    Ok(())
-}
-
-fn copies(destination: &Destination, original: Original) -> Vec<RoutedCopy> {
+fn copies(Addressed { destination, copies, .. }: Addressed) -> Vec<RoutedCopy> {
     let copy = RoutedCopy {
         destination: destination.name.clone(),
         link: destination.link.clone(),
         queue: destination.queue.clone(),
         ..RoutedCopy::default()
     };
-    match destination.prepare(original) {
-        Ok(Prepared::Untouched) => vec![copy],
-        Ok(Prepared::Changed(outputs)) => (0..)
-            .zip(outputs)
-            .map(|(part, Output { bytes, charset })| RoutedCopy {
+    match copies {
+        Ok(copies) => (0..)
+            .zip(copies)
+            .map(|(part, Outgoing { format, changed, variables })| RoutedCopy {
                 part,
-                body: Some(bytes.into()),
-                charset: charset.name().to_owned(),
+                charset: changed.as_ref().map(|output| output.charset.name().to_owned()).unwrap_or_default(),
+                body: changed.map(|output| output.bytes.into()),
+                format: format.tag().to_owned(),
+                variables,
                 ..copy.clone()
             })
             .collect(),
@@ -120,6 +124,9 @@ impl Outbox {
                     body: body.clone(),
                     charset: charset.clone(),
                     accepted_at: stored.accepted_at,
+                    format: copy.format.clone(),
+                    variables: copy.variables.clone(),
+                    origin: stored.origin.clone(),
                 },
             );
         }

@@ -2,6 +2,7 @@
 //! which keeps them in order.
 
 mod catch_up;
+mod deciding;
 mod edits;
 
 use std::collections::HashMap;
@@ -12,16 +13,15 @@ use futures::future::try_join_all;
 use heptad_bus::{Entries, Error, Item, Lane, Lease, Probe, Subject, Unit};
 use heptad_config::Config;
 use heptad_fair::Slot;
-use heptad_proto::v1::outcome::Event;
-use heptad_proto::v1::{Outcome, Place, Stored};
-use heptad_runtime::failpoint;
+use heptad_proto::v1::{Place, Routed, Stored};
+use heptad_runtime::{Backoff, failpoint};
 use heptad_telemetry::trace::Trace;
 use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::Router;
 use crate::budget::budget;
-use crate::decision::{Outbox, decide};
+use crate::decision::Outbox;
 use crate::holds::LaneHolds;
 
 const MAX_BATCH_BYTES: u64 = 1 << 20;
@@ -36,6 +36,8 @@ struct Owner {
     holds: LaneHolds,
     /// The last place routed in this lease. The store repeats what may not have reached the broker.
     routed: Option<Place>,
+    /// Until a batch is met of which an earlier owner has recorded nothing.
+    may_be_repeating: bool,
     /// The configuration whose links and queues the lane has gone over to.
     followed: Option<Arc<Config>>,
     /// For each renamed link, what follows the messages of its old name.
@@ -59,6 +61,7 @@ pub(crate) async fn route(router: Arc<Router>, lane: Lane, lease: Lease) -> Resu
         lease: lease.clone(),
         holds,
         routed: None,
+        may_be_repeating: true,
         followed: None,
         renames: HashMap::new(),
     };
@@ -99,22 +102,41 @@ impl Owner {
             self.routed = self.routed.max(item.place);
             is_new
         });
-        let Some(first) = items.first().and_then(|item| item.place) else { return Ok(()) };
-        let (policy, lane) = (self.policy(Some(first)).await?, self.lane.key());
-        self.take_turn().await;
-        let (mut outbox, happened_at) = (Outbox::default(), heptad_proto::time::now());
-        let route = |stored: &Stored| {
-            let routed = decide(&policy, stored);
-            outbox.add(&lane, stored, &routed);
-            Outcome { receipt_id: stored.receipt_id.clone(), happened_at, event: Some(Event::Routed(routed)) }
-        };
-        let outcomes: Vec<Outcome> = tokio::task::block_in_place(|| items.iter().map(route).collect());
+        let (mut rest, mut backoff, mut is_waiting) = (&items[..], Backoff::default(), false);
+        while let Some(first) = rest.first().and_then(|item| item.place) {
+            let policy = self.policy(Some(first)).await?;
+            match Box::pin(self.decide(&policy, rest)).await {
+                Ok(decisions) => {
+                    if std::mem::take(&mut is_waiting) {
+                        self.lease.part().clear_problem();
+                        backoff.reset();
+                    }
+                    let (decided, later) = rest.split_at(decisions.len());
+                    self.act_on(first, decided, decisions).await?;
+                    rest = later;
+                }
+                Err(outage) => {
+                    is_waiting = true;
+                    self.slot.leave();
+                    self.lease.part().set_problem(format_args!("waiting: {outage}"));
+                    self.lease.unless_ended(backoff.wait()).await;
+                }
+            }
+            if self.lease.is_over() && !rest.is_empty() {
+                return Err(Error::Interrupted);
+            }
+        }
+        Ok(())
+    }
+
+    async fn act_on(&mut self, first: Place, items: &[Stored], decisions: Vec<Routed>) -> Result<(), Error> {
+        let (mut outbox, lane, now) = (Outbox::default(), self.lane.key(), heptad_proto::time::now());
+        items.iter().zip(&decisions).for_each(|(stored, routed)| outbox.add(&lane, stored, routed));
         self.slot.charge(items.len());
-        let decisions = outcomes.iter().filter_map(|outcome| match &outcome.event {
-            Some(Event::Routed(routed)) => Some(routed),
-            _ => None,
-        });
-        heptad_telemetry::metrics::routed(self.lane.source(), decisions);
+        heptad_telemetry::metrics::routed(self.lane.source(), decisions.iter());
+        let outcomes = Vec::from_iter(
+            items.iter().zip(decisions).map(|(stored, routed)| deciding::outcome(stored, routed, now)),
+        );
 
         let Router { bus, budgets, .. } = &*self.router;
         // Retries are few, and must not wait behind what has filled the budget.

@@ -31,8 +31,12 @@ impl Batching {
                 let file = folder.messages_per_file as usize;
                 Self { most: file, least: file, gather: folder.gather.0, ..singly(window.max(file)) }
             }
-            LinkKind::Folder(_) if link.rate_limit.is_none() => Self { most: window, ..singly(window) },
-            LinkKind::Folder(_) | LinkKind::Mllp(_) | LinkKind::Http(_) => singly(window),
+            LinkKind::Folder(folder) if link.rate_limit.is_none() && folder.name.is_none() => {
+                Self { most: window, ..singly(window) }
+            }
+            LinkKind::Folder(_) | LinkKind::Mllp(_) | LinkKind::Http(_) | LinkKind::Script(_) => {
+                singly(window)
+            }
         }
     }
 }

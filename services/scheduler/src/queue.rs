@@ -60,6 +60,7 @@ pub struct Queue {
 
     pub priority: Priority,
     commands: QueueSettings,
+    is_disabled: bool,
     skipped: Option<CopyName>,
     gauge: Gauge,
 }
@@ -101,6 +102,7 @@ impl Queue {
             at_risk: 0,
             priority: Priority::default(),
             commands: QueueSettings::default(),
+            is_disabled: false,
             skipped: None,
             gauge: Gauge::default(),
         })
@@ -122,6 +124,8 @@ impl Queue {
         let of_link = overrides.settings.links.get(link);
         let mut commands = of_link.and_then(|link| link.queues.get(name)).cloned().unwrap_or_default();
         commands.paused |= of_link.is_some_and(|link| link.paused);
+        self.is_disabled = config.links.get(link).is_some_and(|link| !link.enabled);
+        commands.paused |= self.is_disabled;
         commands.wakes += of_link.map_or(0, |link| link.wakes);
         let woken = commands.wakes != self.commands.wakes;
         self.commands = commands;
@@ -263,6 +267,7 @@ impl Queue {
         let head = self.buffer.head();
         let (state, reason) = match (&self.checkpoint.hold, head, blocked) {
             (Some(hold), ..) if !self.batching.moves => (FlowState::Held, hold.reason.clone()),
+            _ if self.is_disabled => (FlowState::Paused, "its link has `enabled: false`".to_owned()),
             _ if self.commands.paused && !self.batching.moves => {
                 (FlowState::Paused, "paused by an operator".to_owned())
             }

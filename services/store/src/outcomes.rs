@@ -50,6 +50,13 @@ pub(crate) async fn run(store: Arc<Store>, lease: Lease) -> Result<(), Error> {
 type Dated<'a, E> = (Uuid, i64, &'a E);
 
 async fn record(store: &Store, outcomes: &[Outcome]) -> Result<(), Error> {
+    let mut transaction = store.database.writers().begin().await?;
+    write(&mut transaction, outcomes).await?;
+    Ok(transaction.commit().await?)
+}
+
+/// Says how many of the decisions were new.
+pub(crate) async fn write(transaction: &mut PgConnection, outcomes: &[Outcome]) -> Result<usize, Error> {
     let (mut routings, mut tries) = (Vec::new(), Vec::new());
     for outcome in outcomes {
         let Ok(ReceiptId(id)) = ReceiptId::try_from(&outcome.receipt_id) else { continue };
@@ -59,18 +66,33 @@ async fn record(store: &Store, outcomes: &[Outcome]) -> Result<(), Error> {
             None => {}
         }
     }
-    let mut transaction = store.database.writers().begin().await?;
-    let mut first = insert_routings(&mut transaction, &routings).await?;
+    let mut first = insert_routings(transaction, &routings).await?;
+    routings.retain(|(id, ..)| first.remove(id));
+    insert_logs(transaction, &routings).await?;
     let mut deliveries = Deliveries::default();
-    for &(id, at, routed) in routings.iter().filter(|(id, ..)| first.remove(id)) {
+    for &(id, at, routed) in &routings {
         routed.copies.iter().for_each(|copy| deliveries.add(Delivery::of_copy(id, at, copy)));
     }
     let steps: Vec<Delivery> = tries.into_iter().map(Delivery::of_try).collect();
     steps.iter().for_each(|step| deliveries.add(step.clone()));
-    deliveries.upsert(&mut transaction).await?;
-    note_last_deliveries(&mut transaction, &steps).await?;
-    insert_tries(&mut transaction, steps).await?;
-    Ok(transaction.commit().await?)
+    deliveries.upsert(transaction).await?;
+    note_last_deliveries(transaction, &steps).await?;
+    insert_tries(transaction, steps).await?;
+    Ok(routings.len())
+}
+
+async fn insert_logs(connection: &mut PgConnection, routings: &[Dated<'_, Routed>]) -> Result<(), Error> {
+    let mut rows = crate::copy::Rows::new("heptad_script_logs", "receipt_id, position, destination, text");
+    for (id, _, routed) in routings {
+        for (position, line) in (1i32..).zip(&routed.logs) {
+            rows.row()
+                .add(*id)
+                .add(position)
+                .add(&*without_nul(&line.destination))
+                .add(&*without_nul(&line.text));
+        }
+    }
+    Ok(Box::pin(rows.send(connection)).await?)
 }
 
 /// Returns the receipts that had no routing before. One that was erased meanwhile gets none.
@@ -159,16 +181,17 @@ impl<'a> Deliveries<'a> {
         rows.sort_unstable_by_key(|row| row.key);
         let upsert = "
             INSERT INTO heptad_deliveries AS old
-                (receipt_id, destination, part, state, changed_at, detail, reply, link, queue, number, charset, body)
+                (receipt_id, destination, part, state, changed_at, detail, reply, link, queue, number, charset, body, format, variables)
             SELECT receipt_id, destination, part, state::heptad_delivery_state, heptad_time(at), nullif(detail, ''),
-                nullif(reply, ''), link, queue, number, nullif(charset, ''), body
+                nullif(reply, ''), link, queue, number, nullif(charset, ''), body, nullif(format, ''), nullif(variables, '')
             FROM unnest($1::uuid[], $2::text[], $3::int[], $4::text[], $5::bigint[], $6::text[], $7::bytea[], $8::text[],
-                    $9::text[], $10::int[], $11::text[], $12::bytea[])
-                new (receipt_id, destination, part, state, at, detail, reply, link, queue, number, charset, body)
+                    $9::text[], $10::int[], $11::text[], $12::bytea[], $13::text[], $14::text[])
+                new (receipt_id, destination, part, state, at, detail, reply, link, queue, number, charset, body, format, variables)
             WHERE EXISTS (SELECT FROM heptad_receipts WHERE id = receipt_id)
             ON CONFLICT (receipt_id, destination, part) DO UPDATE
             SET number = coalesce(old.number, excluded.number), charset = coalesce(old.charset, excluded.charset),
-                body = coalesce(old.body, excluded.body), (state, changed_at, detail, reply, link, queue) = (
+                format = coalesce(old.format, excluded.format), variables = coalesce(old.variables, excluded.variables),
+body = coalesce(old.body, excluded.body), (state, changed_at, detail, reply, link, queue) = (
                 SELECT excluded.state, excluded.changed_at, excluded.detail, excluded.reply, excluded.link, excluded.queue
                 WHERE (excluded.state, excluded.changed_at) > (old.state, old.changed_at)
                 UNION ALL SELECT old.state, old.changed_at, old.detail, old.reply, old.link, old.queue
@@ -182,6 +205,8 @@ impl<'a> Deliveries<'a> {
                 }))
                 .bind(column(&rows, |row| row.copy.map(|copy| without_nul(&copy.charset))))
                 .bind(column(&rows, |row| row.copy?.body.as_deref()))
+                .bind(column(&rows, |row| row.copy.map(|copy| without_nul(&copy.format))))
+                .bind(column(&rows, |row| row.copy.map(|copy| without_nul(&copy.variables))))
                 .execute(connection)
                 .await?;
         }

@@ -28,6 +28,15 @@ pub(crate) fn of_message(message: &Message) -> Vec<i64> {
     terms
 }
 
+/// Any of its words finds it as a name would. Only `ids` find it as a patient's, which is what erasing goes by.
+pub(crate) fn of_document(ids: &[impl AsRef<str>], value: &heptad_formats::Value) -> Vec<i64> {
+    let mut terms = Vec::from_iter(ids.iter().map(|id| of_patient_id(id.as_ref())).take(MAX_TERMS));
+    value.each_leaf(&mut |text| terms.extend(of_name(text).take(MAX_TERMS - terms.len())));
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
+
 pub(crate) fn patients<'a>(message: &Message<'a>) -> impl Iterator<Item = Segment<'a>> {
     message.segments().filter(|segment| segment.name().as_str() == "PID")
 }

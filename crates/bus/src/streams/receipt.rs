@@ -24,6 +24,7 @@ pub fn new_receipt(
         drop_repeats_ms: drop_repeats.try_into().unwrap_or(u64::MAX),
         body,
         charset: charset.to_owned(),
+        labels: source.labels.paths(),
         ..Receipt::default()
     }
 }

@@ -30,6 +30,15 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub(crate) fn recurring(
+        every: Option<TimeSpan>,
+        daily: Option<Daily>,
+        cron: Option<Cron>,
+        zone: Option<Zone>,
+    ) -> Self {
+        Self { at: None, daily, every, cron, zone }
+    }
+
     pub fn zone(&self) -> TimeZone {
         self.zone.as_ref().map_or_else(TimeZone::system, |zone| zone.0.clone())
     }
@@ -102,7 +111,7 @@ impl TryFrom<String> for Moment {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-struct Daily {
+pub(crate) struct Daily {
     time: Time,
     cron: Cron,
 }
@@ -125,7 +134,7 @@ impl TryFrom<String> for Daily {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-struct Cron {
+pub(crate) struct Cron {
     typed: String,
     pattern: Box<croner::Cron>,
     /// Quartz's `L-3`, which the library lacks. The pattern then has every day.

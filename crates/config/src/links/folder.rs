@@ -8,9 +8,14 @@ use crate::{LocalPath, TimeSpan, traps};
 #[serde(deny_unknown_fields)]
 pub struct FolderLink {
     pub path: LocalPath,
-    /// Three letters or digits. Default: hl7.
+    /// Three letters or digits, or a longer usual one such as json. Default: that of each copy's format.
     #[serde(default = "default_extension")]
     pub extension: String,
+    /// Set when `extension` is not given.
+    #[serde(skip)]
+    pub follows_format: bool,
+    /// A template for each file's name, such as "{MSH-9.1}/{MSH-10}.hl7". Default: names that sort in order.
+    pub name: Option<String>,
     /// What ends each segment. Default: cr.
     #[serde(default)]
     pub line_end: LineEnd,
@@ -55,7 +60,24 @@ fn default_gather() -> TimeSpan {
 impl FolderLink {
     pub(super) fn check(&self, checker: &mut Checker) {
         let is_plain = self.extension.len() == 3 && self.extension.chars().all(|c| c.is_ascii_alphanumeric());
-        checker.require(is_plain, &["folder", "extension"], "is 3 letters or digits");
+        let is_usual = ["json", "jsonl", "html", "tiff", "jpeg", "docx", "xlsx"].contains(&&*self.extension);
+        checker.require(is_plain || is_usual, &["folder", "extension"], "is 3 letters or digits");
+        if let Some(name) = &self.name {
+            let is_within = name.split('/').all(|part| !part.is_empty() && !part.starts_with('.'));
+            checker.require(
+                is_within,
+                &["folder", "name"],
+                "stays within the folder, and no part of it starts with a dot",
+            );
+            let is_known =
+                heptad_rules::LinkTemplate::new(name).texts().all(|text| !text.contains(['{', '}']));
+            checker.require(
+                is_known,
+                &["folder", "name"],
+                "has only paths in its braces, such as {MSH-10} or {vars.name}",
+            );
+            checker.require(self.messages_per_file == 1, &["folder", "name"], "is for files of one message");
+        }
         if traps::is_packed(&self.extension) {
             checker.warn(
                 &["folder", "extension"],

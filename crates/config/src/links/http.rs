@@ -11,8 +11,11 @@ use crate::{Secret, TimeSpan, Tls};
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpLink {
-    /// Where to POST each message.
+    /// Where to send each message. Its path and query may have values in braces, as a template does.
     url: Secret,
+    /// Default: POST.
+    #[serde(default)]
+    pub method: Method,
     /// Default: hl7.
     #[serde(default)]
     pub format: BodyFormat,
@@ -43,7 +46,23 @@ pub enum BodyFormat {
     Json,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Method {
+    #[default]
+    #[serde(alias = "post")]
+    Post,
+    #[serde(alias = "put")]
+    Put,
+    #[serde(alias = "patch")]
+    Patch,
+}
+
 impl HttpLink {
+    /// As typed, with its braces.
+    pub fn url_template(&self) -> &str {
+        self.url.expose()
+    }
     /// It may hold a secret. Show [`HttpLink::origin`] in its place.
     pub fn url(&self) -> Url {
         self.url.expose().parse().expect("a checked link has a valid URL")
@@ -67,6 +86,9 @@ impl HttpLink {
             &["http", "tls"],
             "needs an https URL",
         );
+        let has_fixed_host =
+            !url.as_ref().ok().and_then(Url::host_str).is_some_and(|host| host.contains('{'));
+        checker.require(has_fixed_host, &["http", "url"], "has values only in its path and query");
         checker.tls("http", &self.tls);
         checker.connections("http", self.connections);
         checker.time(&["http", "timeout"], self.timeout);

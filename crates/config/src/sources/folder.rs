@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fmt;
 
+use heptad_formats::Format;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,9 +13,11 @@ use crate::{ByteSize, Findings, LocalPath, TimeSpan, traps};
 #[serde(deny_unknown_fields)]
 pub struct FolderSource {
     pub path: LocalPath,
-    /// Default: hl7.
+    /// Default: the format's usual one.
     #[serde(default)]
     pub extension: Extension,
+    /// The names to take, in place of `extension`, such as LAB_*.txt. Letter case does not count.
+    pub pattern: Option<NamePattern>,
     /// The wait after a look that finds nothing. Default: 5s.
     #[serde(default = "seconds::<5>")]
     pub poll: TimeSpan,
@@ -25,7 +28,7 @@ pub struct FolderSource {
     /// A file that changed more recently is left alone. Default: 1s.
     #[serde(default = "seconds::<1>")]
     pub min_age: TimeSpan,
-    /// A smaller file is left alone. Default: 50.
+    /// A smaller file is left alone. Default: 50 for HL7, and otherwise 1.
     #[serde(default = "default_min_size")]
     pub min_size: ByteSize,
     /// With `done`, x.hl7 is taken only once x.hl7.done is there.
@@ -87,7 +90,43 @@ impl fmt::Display for Extension {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct NamePattern(glob::Pattern);
+
+impl TryFrom<String> for NamePattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let pattern =
+            glob::Pattern::new(&text.to_lowercase()).ok().filter(|_| !text.is_empty() && !text.contains('/'));
+        pattern
+            .map(Self)
+            .ok_or_else(|| format!("expected a file's name with * or ?, such as LAB_*.txt, found `{text}`"))
+    }
+}
+
 impl FolderSource {
+    pub fn takes(&self, name: &OsStr) -> bool {
+        match &self.pattern {
+            Some(pattern) => pattern.0.matches(&name.to_string_lossy().to_lowercase()),
+            None => self.extension.strip(name).is_some(),
+        }
+    }
+
+    /// With a pattern, `extension` only names the source's claims, and so stands for that pattern.
+    pub(super) fn fill_in(&mut self, format: Format, is_given: impl Fn(&str) -> bool) {
+        if let Some(pattern) = &self.pattern {
+            self.extension =
+                Extension(format!("p{:016x}", xxhash_rust::xxh3::xxh3_64(pattern.0.as_str().as_bytes())));
+        } else if !is_given("extension") {
+            self.extension = Extension(format.extension().to_owned());
+        }
+        if format != Format::Hl7 && !is_given("min_size") {
+            self.min_size = ByteSize(1);
+        }
+    }
     pub(super) fn check(&self, name: &str, findings: &mut Findings) {
         let mut fault = |key, cause: &str| findings.fault(&["sources", name, "folder", key], cause);
         if self.poll.0.is_zero() {

@@ -11,9 +11,11 @@ const MAX_DEPTH: usize = 64;
 /// Bounds what aliases of aliases can expand to.
 const MAX_NODES: usize = 1_000_000;
 
-/// A range of characters in the file.
+/// A range of characters in a file.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Place {
+    /// 0 is the main file, and the included ones follow.
+    pub file: usize,
     pub start: usize,
     pub end: usize,
 }
@@ -58,6 +60,41 @@ impl Node {
         }
     }
 
+    pub fn find(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().try_fold(self, |node, key| Some(node.child(key)?.1))
+    }
+
+    /// Adds the sections of an included file. Each name within a section may be given once in all.
+    pub fn absorb(&mut self, other: Self, levels: usize) -> Result<(), Fault> {
+        match (&mut self.value, other.value) {
+            (_, Value::Scalar(scalar)) if scalar.text.is_empty() => {}
+            (Value::Scalar(scalar), value) if scalar.text.is_empty() => self.value = value,
+            (Value::Map(entries), Value::Map(more)) => {
+                for (key, value) in more {
+                    match entries.iter_mut().find(|(known, _)| known.text() == key.text()) {
+                        None => entries.push((key, value)),
+                        Some((_, known)) if levels > 1 => {
+                            known.absorb(Self { place: key.place, ..value }, levels - 1)?
+                        }
+                        Some(_) => {
+                            return Err(Fault::at(
+                                key.place,
+                                format!("`{}` is given in another file too", key.text().unwrap_or_default()),
+                            ));
+                        }
+                    }
+                }
+            }
+            _ => {
+                return Err(Fault::at(
+                    other.place,
+                    "only sections of names can be given in several files, and only the main one has `include`",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// The place of the last of `keys` that the file holds.
     pub fn place_of(&self, keys: &[String]) -> Place {
         let (mut named_at, mut node) = (self, self);
@@ -98,10 +135,11 @@ impl Node {
     }
 }
 
-pub(super) fn parse(text: &str, variables: Variables) -> Result<Node, Fault> {
+pub(super) fn parse(file: usize, text: &str, variables: Variables) -> Result<Node, Fault> {
     let masked = variables::mask(text);
     let events = Parser::new_from_str(&masked);
-    let mut builder = Builder { events, variables, anchors: HashMap::new(), nodes: 0 };
+    let mut builder =
+        Builder { file, keys: Vec::new(), events, variables, anchors: HashMap::new(), nodes: 0 };
     let empty = || Node { place: Place::default(), value: Value::Scalar(Scalar::default()) };
     let root = builder.node(0)?.unwrap_or_else(empty);
     while let Some(another) = builder.node(0)? {
@@ -116,6 +154,9 @@ pub(super) fn parse(text: &str, variables: Variables) -> Result<Node, Fault> {
 }
 
 struct Builder<'a, Events> {
+    file: usize,
+    /// Those that lead to the node that is being read.
+    keys: Vec<String>,
     events: Events,
     variables: Variables<'a>,
     /// Each anchored node with the number of nodes in it.
@@ -126,8 +167,10 @@ struct Builder<'a, Events> {
 impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, Events> {
     /// The next node, or `None` at the end of the enclosing list, map or file.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Fault> {
-        while let Some((event, span)) = self.events.next().transpose().map_err(syntax_fault)? {
-            let place = Place { start: span.start.index(), end: span.end.index() };
+        while let Some((event, span)) =
+            self.events.next().transpose().map_err(|error| syntax_fault(self.file, &error))?
+        {
+            let place = Place { file: self.file, start: span.start.index(), end: span.end.index() };
             if depth > MAX_DEPTH || self.nodes > MAX_NODES {
                 let limits = format!("more than {MAX_DEPTH} levels or {MAX_NODES} values");
                 return Err(Fault::at(place, limits));
@@ -168,6 +211,11 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<
         // The parser spells a value that was left out as `~`.
         let masked =
             if place.start == place.end || !style.is_plain() && masked.is_empty() { "" } else { masked };
+        let keys = Vec::from_iter(self.keys.iter().map(String::as_str));
+        let is_a_name = matches!(keys[..], ["lookups", ..] | [.., "values" | "headers" | "let", _]);
+        if matches!(keys[..], [.., "script"] | [.., "script", "code"]) && !is_a_name {
+            return Ok(Scalar { text: variables::unmask(masked), quoted: !style.is_plain(), typed: None });
+        }
         let text = variables::expand(masked, self.variables).map_err(|cause| Fault::at(place, cause))?;
         let typed = (text != masked).then(|| variables::unmask(masked));
         Ok(Scalar { text, quoted: !style.is_plain(), typed })
@@ -176,7 +224,10 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<
     fn entries(&mut self, depth: usize) -> Result<Vec<(Node, Node)>, Fault> {
         let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         while let Some(key) = self.node(depth)? {
-            let Some(mut value) = self.node(depth)? else { break };
+            self.keys.push(key.text().unwrap_or_default().to_owned());
+            let value = self.node(depth)?;
+            self.keys.pop();
+            let Some(mut value) = value else { break };
             if value.place.start == value.place.end {
                 value.place = key.place;
             }
@@ -202,10 +253,10 @@ fn merge(node: Node, into: &mut Vec<(Node, Node)>) -> Result<(), Fault> {
     Ok(())
 }
 
-fn syntax_fault(error: ScanError) -> Fault {
+fn syntax_fault(file: usize, error: &ScanError) -> Fault {
     let start = error.marker().index();
     Fault::at(
-        Place { start, end: start + 1 },
+        Place { file, start, end: start + 1 },
         format!("not valid YAML: {}", variables::unmask(&error.info())),
     )
 }

@@ -1,9 +1,10 @@
-//! Delivers by HTTP POST.
+//! Delivers by HTTP.
 
 use std::time::Duration;
 
 use heptad_bus::Lease;
-use heptad_config::links::{Action, BodyFormat, HttpLink, OnAck};
+use heptad_config::links::{Action, BodyFormat, HttpLink, Method, OnAck};
+use heptad_formats::Format;
 use heptad_hl7::ack::Reply;
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::Queued;
@@ -11,11 +12,16 @@ use heptad_runtime::Causes;
 use heptad_telemetry::trace::Trace;
 use heptad_tls as tls;
 use jiff::Timestamp;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
 
 use super::json;
-use crate::link::{Attempt, Batch, CONNECT_WITHIN, KEPT_REPLY_BYTES, SendResult, Transport, charset_of};
+use crate::link::{
+    Attempt, Batch, CONNECT_WITHIN, KEPT_REPLY_BYTES, SendResult, Transport, body_of, charset_of, fill,
+};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Debug, thiserror::Error)]
 enum ConnectError {
@@ -61,21 +67,68 @@ impl Http {
         ConnectError::Connect { origin: self.config.origin(), source: error.without_url() }
     }
 
-    fn request(&self, client: &Client, copy: &Queued) -> Result<RequestBuilder, json::JsonError> {
+    /// The URL and the headers, with the copy's values in place of their braces.
+    fn address(&self, copy: &Queued) -> Result<(Url, HeaderMap), String> {
+        let mut headers = self.headers.clone();
+        for value in headers.values_mut().filter(|value| value.as_bytes().contains(&b'{')) {
+            let filled = fill(&String::from_utf8_lossy(value.as_bytes()), copy, |text| {
+                Ok(text.replace(char::is_control, " "))
+            })?;
+            *value = filled.parse().map_err(|_| "a header cannot hold its value")?;
+        }
+        let template = self.config.url_template();
+        if !template.contains('{') {
+            return Ok((self.url.clone(), headers));
+        }
+        let (path, query) = template.split_at(template.find('?').unwrap_or(template.len()));
+        let encode = |text: &str| Ok(utf8_percent_encode(text, RESERVED).to_string());
+        let in_path = |text: &str| {
+            if text.trim_matches('.').is_empty() {
+                Err("a value for the URL's path is blank, or is only dots".to_owned())
+            } else {
+                encode(text)
+            }
+        };
+        let url = (fill(path, copy, in_path)? + &fill(query, copy, encode)?).parse().ok();
+        Ok((
+            url.filter(|url: &Url| url.origin() == self.url.origin())
+                .ok_or("the URL cannot hold its values")?,
+            headers,
+        ))
+    }
+
+    fn request(
+        &self,
+        client: &Client,
+        copy: &Queued,
+        (url, headers): (Url, HeaderMap),
+    ) -> Result<RequestBuilder, json::JsonError> {
+        let format = body_of(copy).format;
         let (content_type, body) = match self.config.format {
+            _ if matches!(format, Format::Json | Format::Binary) => {
+                (format.media_type().to_owned(), copy.body.clone())
+            }
+            _ if format != Format::Hl7 => {
+                (format!("{}; charset={}", format.media_type(), charset_of(copy)), copy.body.clone())
+            }
             BodyFormat::Hl7 => {
                 (format!("application/hl7-v2; charset={}", charset_of(copy)), copy.body.clone())
             }
             BodyFormat::Json => ("application/json".to_owned(), json::document(copy)?.into()),
         };
+        let method = match self.config.method {
+            Method::Post => reqwest::Method::POST,
+            Method::Put => reqwest::Method::PUT,
+            Method::Patch => reqwest::Method::PATCH,
+        };
         let mut request = client
-            .post(self.url.clone())
+            .request(method, url)
             .header(CONTENT_TYPE, content_type)
             .header("Idempotency-Key", format!("{}-{}", ReceiptId::try_from(&copy.receipt_id)?, copy.number));
         if let Some(trace) = Trace::current().header() {
             request = request.header(Trace::HEADER, trace);
         }
-        Ok(request.headers(self.headers.clone()).body(body))
+        Ok(request.headers(headers).body(body))
     }
 
     async fn judge(&self, mut response: Response) -> reqwest::Result<SendResult> {
@@ -112,7 +165,11 @@ impl Transport for Http {
             Ok(client) => client,
             Err(error) => return SendResult::down(&error),
         };
-        let request = match self.request(&client, batch.first()) {
+        let address = match self.address(batch.first()) {
+            Ok(address) => address,
+            Err(reason) => return SendResult::Unsendable(Attempt::plain(reason)),
+        };
+        let request = match self.request(&client, batch.first(), address) {
             Ok(request) => request,
             Err(error) => return SendResult::Unsendable(Attempt::plain(Causes(&error))),
         };

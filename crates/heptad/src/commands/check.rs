@@ -35,5 +35,5 @@ pub fn run(invocation: &Invocation) -> Result<()> {
 }
 
 fn describe(problem: &Problem) -> Value {
-    json!({ "line": problem.line, "cause": problem.cause })
+    json!({ "file": problem.file(), "line": problem.line, "cause": problem.cause })
 }

@@ -18,7 +18,7 @@ mod status;
 mod up;
 mod verify;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use heptad_runtime::Service;
 
 use crate::invocation::Invocation;
@@ -35,6 +35,12 @@ pub enum Command {
     Test(routing::test::Arguments),
     /// Print the JSON Schema of the configuration, for editors
     JsonSchema,
+    /// Write heptad.d.ts, with which editors complete and check scripts
+    ScriptTypes {
+        /// Where to write it; - prints it
+        #[arg(default_value = "heptad.d.ts")]
+        file: std::path::PathBuf,
+    },
     /// Route stored messages again, under the present rules
     Replay(routing::replay::Arguments),
     /// Print a script that completes these commands in a shell
@@ -91,6 +97,7 @@ impl Command {
             Self::Test(arguments) => routing::test::run(arguments, invocation),
             Self::Replay(arguments) => routing::replay::run(arguments, invocation).await,
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
+            Self::ScriptTypes { file } => write_script_types(&file),
             Self::Completion { shell } => print_completion(shell),
             Self::Up(arguments) => up::run(arguments, invocation).await,
             Self::Status => status::run(invocation).await,
@@ -124,6 +131,15 @@ fn answered<T>(answer: Result<tonic::Response<T>, tonic::Status>) -> Result<T> {
 
 fn refusal(status: tonic::Status) -> anyhow::Error {
     anyhow::anyhow!("{}", status.message())
+}
+
+fn write_script_types(file: &std::path::Path) -> Result<()> {
+    if file.as_os_str() == "-" {
+        return crate::output::write(heptad_script::DECLARATIONS.as_bytes());
+    }
+    std::fs::write(file, heptad_script::DECLARATIONS)
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    crate::output::print(format_args!("Wrote {}.", file.display()))
 }
 
 fn print_completion(shell: clap_complete::Shell) -> Result<()> {

@@ -3,15 +3,11 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use csv::{ReaderBuilder, StringRecord, Trim};
-use encoding_rs::Encoding;
+use heptad_formats::Malformed;
+use heptad_formats::csv::{self, Cells, DELIMITERS, Row, UNCLOSED};
 use heptad_hl7::Charset;
 
 use super::Table;
-
-/// No sheet that is read has a NUL of its own.
-const UNCLOSED: &str = "\0";
-const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
 /// Each is a heading, or a number from 1.
 #[derive(Clone, Copy)]
@@ -22,12 +18,6 @@ pub(super) struct Columns<'a> {
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SheetError {
-    #[error("this is a workbook; save its sheet as CSV")]
-    Workbook,
-    #[error(
-        "line {line} is not {charset}; save the file as CSV UTF-8, or set `charset`, such as windows-1252"
-    )]
-    Charset { line: usize, charset: &'static str },
     #[error("`delimiter` must be an ASCII character")]
     Delimiter,
     #[error("no row has the headings {0}; check `key`, `value` and `delimiter`")]
@@ -45,16 +35,13 @@ pub(super) enum SheetError {
     #[error("the table has no rows")]
     Empty,
     #[error(transparent)]
-    Csv(#[from] csv::Error),
+    Unreadable(#[from] Malformed),
 }
-
-/// A row that is not empty, with its line.
-type Row = (usize, StringRecord);
 
 struct Layout {
     key: usize,
     value: Option<usize>,
-    headings: Option<StringRecord>,
+    headings: Option<Cells>,
     rows: Vec<Row>,
 }
 
@@ -64,7 +51,7 @@ pub(super) fn read(
     delimiter: Option<char>,
     columns: Columns,
 ) -> Result<Table, SheetError> {
-    let text = decode(bytes, charset)?;
+    let text = csv::decode(bytes, charset)?;
     if let Some((key, value)) = columns.numbers() {
         return Layout { key, value, headings: None, rows: rows(&text, delimiter.unwrap_or(','))? }.table();
     }
@@ -77,67 +64,8 @@ pub(super) fn read(
     Err(SheetError::NoHeadings(format!("`{}`", headings.join("` and `"))))
 }
 
-fn decode(bytes: &[u8], charset: Charset) -> Result<String, SheetError> {
-    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
-        return Err(SheetError::Workbook);
-    }
-    let encoding = Encoding::for_label(charset.name().as_bytes()).unwrap_or(encoding_rs::UTF_8);
-    let (text, used, malformed) = encoding.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match text
-        .lines()
-        .position(|line| line.contains('\0') || malformed && line.contains(char::REPLACEMENT_CHARACTER))
-    {
-        Some(index) => Err(SheetError::Charset { line: index + 1, charset: used.name() }),
-        None => Ok(text),
-    }
-}
-
-/// The csv crate takes a quote after a space for text, and lets one that is never closed swallow the rows below.
-/// This drops such spaces, and puts [`UNCLOSED`] into a cell of several lines that does not end at its quote.
-fn with_sound_quotes(text: &str, delimiter: char) -> String {
-    let is_blank = |c: char| c != delimiter && c != '\n' && c.is_whitespace();
-    let ends_cell = |c: char| c == delimiter || c == '\n';
-    let (mut sound, mut rest) = (String::with_capacity(text.len()), text);
-    while !rest.is_empty() {
-        if let Some(quoted) = rest.trim_start_matches(is_blank).strip_prefix('"') {
-            let mut quotes = quoted.match_indices('"').map(|(at, _)| at).peekable();
-            let end = std::iter::from_fn(|| quotes.next().map(|at| (at, quotes.next_if_eq(&(at + 1)))))
-                .find(|(_, twin)| twin.is_none());
-            let (inside, after) =
-                end.map_or((quoted, None), |(at, _)| (&quoted[..at], Some(&quoted[at + 1..])));
-            let is_closed = after
-                .is_some_and(|after| after.trim_start_matches(is_blank).chars().next().is_none_or(ends_cell));
-            sound.extend([
-                "\"",
-                inside,
-                if inside.trim_end().contains('\n') && !is_closed { UNCLOSED } else { "" },
-                "\"",
-            ]);
-            rest = after.unwrap_or_default();
-        }
-        let (cell, after) = rest.split_at(rest.find(ends_cell).map_or(rest.len(), |at| at + 1));
-        sound += cell;
-        rest = after;
-    }
-    sound
-}
-
 fn rows(text: &str, delimiter: char) -> Result<Vec<Row>, SheetError> {
-    let delimiter = u8::try_from(delimiter).ok().filter(u8::is_ascii).ok_or(SheetError::Delimiter)?;
-    let text = with_sound_quotes(text, delimiter.into());
-    let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter);
-    let mut rows = Vec::new();
-    for row in builder.from_reader(text.as_bytes()).into_records() {
-        let row = row?;
-        // A row's position is where the reader stood before it skipped blank lines.
-        let (line, byte) = row.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
-        if row.iter().any(|cell| !cell.is_empty()) {
-            rows.push((line + text.bytes().skip(byte).take_while(|&byte| byte == b'\n').count(), row));
-        }
-    }
-    Ok(rows)
+    delimiter.is_ascii().then(|| csv::rows(text, delimiter).collect()).ok_or(SheetError::Delimiter)
 }
 
 impl Columns<'_> {
@@ -164,7 +92,7 @@ impl Columns<'_> {
     }
 }
 
-fn column(row: &StringRecord, heading: &str) -> Result<Option<usize>, SheetError> {
+fn column(row: &Cells, heading: &str) -> Result<Option<usize>, SheetError> {
     let words = |text: &str| text.to_lowercase().split([' ', '_']).collect::<String>();
     let mut found = row.iter().enumerate().filter(|(_, cell)| words(cell) == words(heading));
     match (found.next(), found.next()) {
@@ -177,7 +105,7 @@ impl Layout {
     fn table(self) -> Result<Table, SheetError> {
         let needed = self.key.max(self.value.unwrap_or(0)) + 1;
         let first = self.headings.as_ref().or(self.rows.first().map(|(_, row)| row));
-        let expected = first.map_or(0, StringRecord::len).max(needed);
+        let expected = first.map_or(0, Cells::len).max(needed);
         let mut entries = HashMap::new();
         for (line, row) in self.rows.iter().filter(|(_, row)| Some(row) != self.headings.as_ref()) {
             let line = *line;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,10 +10,12 @@ use heptad_hl7::Path;
 use regex::Regex;
 
 use super::loose::{loose, loses_meaning};
-use super::ranges::{Dates, Numbers};
+use super::ranges::{Dates, Numbers, compare};
 use crate::compiler::Compiler;
 use crate::lookup::Table;
+use crate::reading::Reading;
 use crate::traps;
+use crate::view::View;
 
 /// A value in a message.
 pub(super) struct Seen<'v> {
@@ -30,6 +33,8 @@ impl<'v> Seen<'v> {
 #[derive(Debug, Clone)]
 pub(super) enum Check {
     AnyPasses(Test),
+    /// Some value stands so to the first value of another path.
+    Compares(Ordering, Reading),
     Not(Box<Check>),
     All(Vec<Check>),
 }
@@ -50,23 +55,32 @@ pub(super) enum Test {
 }
 
 impl Check {
-    pub fn holds(&self, values: &[Seen]) -> bool {
+    pub fn holds(&self, values: &[Seen], view: View) -> bool {
         match self {
             Self::AnyPasses(test) => values.iter().any(|value| test.passes(value)),
-            Self::Not(opposite) => !opposite.holds(values),
-            Self::All(checks) => checks.iter().all(|check| check.holds(values)),
+            Self::Compares(Ordering::Equal, other) => {
+                let other = other.first(view);
+                values.iter().any(|value| value.text == other)
+            }
+            Self::Compares(order, other) => {
+                let other = other.first(view);
+                values.iter().any(|value| compare(&value.text, &other) == Some(*order))
+            }
+            Self::Not(opposite) => !opposite.holds(values, view),
+            Self::All(checks) => checks.iter().all(|check| check.holds(values, view)),
         }
     }
 
-    pub fn compile(&mut self, path: &Path, compiler: &mut Compiler) {
+    /// The traps that it warns of are those of an HL7 `path`.
+    pub fn compile(&mut self, path: Option<&Path>, compiler: &mut Compiler) {
         match self {
             Self::AnyPasses(Test::In { name, table }) => {
                 *table = compiler.at("in", |compiler| compiler.table(name));
-                compiler.warn_of(table.trap_in_keys(path));
+                compiler.warn_of(path.and_then(|path| table.trap_in_keys(path)));
             }
             Self::AnyPasses(Test::Equals { typed, .. }) => {
                 // No two HL7 versions differ by their points alone.
-                let is_version = path.segment == "MSH" && path.field == 12;
+                let is_version = path.is_some_and(|path| path.segment == "MSH" && path.field == 12);
                 for value in typed.iter().filter(|value| loses_meaning(value) && !is_version) {
                     let read_as = loose(value);
                     compiler.warn(format!(
@@ -74,16 +88,17 @@ impl Check {
                          write `{{ exact: \"{value}\" }}` if they count"
                     ));
                 }
-                compiler.warn_of(typed.iter().filter_map(|value| traps::in_compared(value, path, true)));
+                compiler.warn_of(typed.iter().filter_map(|value| traps::in_compared(value, path?, true)));
             }
             Self::AnyPasses(Test::Exact(typed) | Test::Prefix(typed) | Test::Contains(typed)) => {
-                compiler.warn_of(typed.iter().filter_map(|value| traps::in_compared(value, path, false)));
+                compiler.warn_of(typed.iter().filter_map(|value| traps::in_compared(value, path?, false)));
             }
             Self::AnyPasses(Test::Regex(patterns)) => {
-                compiler
-                    .warn_of(patterns.iter().filter_map(|pattern| traps::in_pattern(pattern.as_str(), path)));
+                compiler.warn_of(
+                    patterns.iter().filter_map(|pattern| traps::in_pattern(pattern.as_str(), path?)),
+                );
             }
-            Self::AnyPasses(_) => {}
+            Self::AnyPasses(_) | Self::Compares(..) => {}
             Self::Not(opposite) => compiler.at("not", |compiler| opposite.compile(path, compiler)),
             Self::All(checks) => checks.iter_mut().for_each(|check| check.compile(path, compiler)),
         }
@@ -130,6 +145,9 @@ impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::AnyPasses(test) => test.fmt(f),
+            Self::Compares(Ordering::Equal, other) => write!(f, "same_as {other}"),
+            Self::Compares(Ordering::Greater, other) => write!(f, "greater_than {other}"),
+            Self::Compares(Ordering::Less, other) => write!(f, "less_than {other}"),
             Self::Not(opposite) => write!(f, "not {opposite}"),
             Self::All(checks) => {
                 write!(f, "({})", checks.iter().map(Self::to_string).collect::<Vec<_>>().join(" and "))

@@ -6,7 +6,7 @@ use super::check::list;
 use super::{Clause, Match, Same};
 use crate::view::View;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct MatchResult {
     pub holds: bool,
     /// The tests that decided it.
@@ -25,9 +25,18 @@ pub struct Reason {
 impl MatchResult {
     pub(crate) fn of_source(source: &str, sources: &[String]) -> Self {
         let passed = sources.iter().any(|known| known == source);
-        let reason =
-            Reason { path: "source".to_owned(), test: list(sources), seen: vec![source.to_owned()], passed };
-        Self { holds: passed, reasons: vec![reason] }
+        Self::of_test("source", list(sources), vec![source.to_owned()], passed)
+    }
+
+    pub(crate) fn of_disabled() -> Self {
+        Self::of_test("enabled", "true", vec!["false".to_owned()], false)
+    }
+
+    fn of_test(path: impl ToString, test: impl ToString, seen: Vec<String>, passed: bool) -> Self {
+        Self {
+            holds: passed,
+            reasons: vec![Reason { path: path.to_string(), test: test.to_string(), seen, passed }],
+        }
     }
 
     pub(crate) fn all(results: impl IntoIterator<Item = Self>) -> Self {
@@ -67,8 +76,15 @@ impl Clause {
                     shown.occurrence = view.outline.path_of(*index).occurrence;
                 }
                 let seen = view.values(path).map(String::from).collect();
-                let reason = Reason { path: shown.to_string(), test: check.to_string(), seen, passed };
-                MatchResult { holds: passed, reasons: vec![reason] }
+                MatchResult::of_test(shown, check, seen, passed)
+            }
+            Self::Other(reading, check) => {
+                let seen = reading.values(view).into_iter().map(String::from).collect();
+                MatchResult::of_test(reading, check, seen, self.holds(view, None))
+            }
+            Self::Script(_) => {
+                let passed = self.holds(view, None);
+                MatchResult::of_test("script", "true", vec![passed.to_string()], passed)
             }
             Self::Any(options) => MatchResult::any(options.iter().map(|option| option.explain(view))),
             Self::All(parts) => MatchResult::all(parts.iter().map(|part| part.explain(view))),

@@ -13,8 +13,10 @@ use heptad_hl7::{Path, SegmentName};
 use self::check::{Check, Seen};
 pub use self::explain::{MatchResult, Reason};
 use crate::compiler::Compiler;
+use crate::reading::Reading;
 use crate::view::View;
 use crate::written::OneOrMore;
+use crate::{Place, Returned, Role, Script};
 
 /// Clauses that must all hold, each with its key as typed.
 #[derive(Debug, Clone, Default)]
@@ -22,7 +24,14 @@ pub(crate) struct Match(Vec<(String, Clause)>);
 
 #[derive(Debug, Clone)]
 enum Clause {
-    Path { path: Path, slot: usize, check: Check },
+    Path {
+        path: Path,
+        slot: usize,
+        check: Check,
+    },
+    /// Of anything but one HL7 path.
+    Other(Reading, Check),
+    Script(Script),
     Any(OneOrMore<Match>),
     All(OneOrMore<Match>),
     Not(Match),
@@ -67,6 +76,16 @@ impl Match {
         }
     }
 
+    /// Whether it tests more than HL7 paths.
+    pub fn is_opaque(&self) -> bool {
+        self.0.iter().any(|(_, clause)| match clause {
+            Clause::Other(..) | Clause::Script(_) => true,
+            Clause::Path { .. } | Clause::Same(_) => false,
+            Clause::Any(matches) | Clause::All(matches) => matches.iter().any(Self::is_opaque),
+            Clause::Not(opposite) => opposite.is_opaque(),
+        })
+    }
+
     pub fn paths(&self) -> Vec<Path> {
         self.0.iter().flat_map(|(_, clause)| clause.paths()).collect()
     }
@@ -78,10 +97,18 @@ impl Clause {
             Self::Path { path, slot, check } => {
                 let read = || view.values(path).map(Seen::new).collect::<Vec<_>>();
                 match cache {
-                    Some(cache) => check.holds(cache.0[*slot].get_or_init(read)),
-                    None => check.holds(&read()),
+                    Some(cache) => check.holds(cache.0[*slot].get_or_init(read), view),
+                    None => check.holds(&read(), view),
                 }
             }
+            Self::Other(reading, check) => {
+                check.holds(&Vec::from_iter(reading.values(view).into_iter().map(Seen::new)), view)
+            }
+            Self::Script(script) => view.run.is_some_and(|run| {
+                let focus = view.focus.map(Place::of).unwrap_or_default();
+                let returned = script.run(Some(view.content()), focus, view.outline.message.charset(), run);
+                matches!(returned.map_err(|cause| run.fail(cause)), Ok(Returned::Holds(true)))
+            }),
             Self::Any(options) => options.iter().any(|option| option.holds_with(view, cache)),
             Self::All(parts) => parts.iter().all(|part| part.holds_with(view, cache)),
             Self::Not(opposite) => !opposite.holds_with(view, cache),
@@ -96,8 +123,10 @@ impl Clause {
         match self {
             Self::Path { path, slot, check } => {
                 *slot = compiler.slot(*path);
-                check.compile(path, compiler);
+                check.compile(Some(path), compiler);
             }
+            Self::Other(_, check) => check.compile(None, compiler),
+            Self::Script(script) => compiler.script(script, Role::Match),
             Self::Any(matches) | Self::All(matches) => {
                 for (index, inner) in matches.0.iter_mut().enumerate() {
                     compiler.at(index, |compiler| inner.compile(compiler));
@@ -117,6 +146,8 @@ impl Clause {
     fn paths(&self) -> Vec<Path> {
         match self {
             Self::Path { path, .. } => vec![*path],
+            Self::Other(Reading::Range(paths), _) => paths.0.clone(),
+            Self::Other(..) | Self::Script(_) => Vec::new(),
             Self::Any(matches) | Self::All(matches) => matches.iter().flat_map(Match::paths).collect(),
             Self::Not(opposite) => opposite.paths(),
             Self::Same(list) => {

@@ -38,6 +38,24 @@ impl FromStr for Number {
     }
 }
 
+/// As times if both are HL7 times with at least a day, and otherwise as numbers. Times are compared as far as both go.
+pub(super) fn compare(one: &str, other: &str) -> Option<Ordering> {
+    let time =
+        |text: &str| text.trim().parse().ok().filter(|time: &Timestamp| time.precision >= Precision::Day);
+    let Some((one, other)) = time(one).zip(time(other)) else {
+        return one.parse::<Number>().ok()?.partial_cmp(&other.parse().ok()?);
+    };
+    let precision = one.precision.min(other.precision);
+    let cut = |time: Timestamp| Timestamp { precision, offset: None, ..time }.to_string();
+    let instant =
+        |time: Timestamp| time.offset?.to_timestamp(time.civil).ok().filter(|_| precision > Precision::Day);
+    Some(
+        instant(one)
+            .zip(instant(other))
+            .map_or_else(|| cut(one).cmp(&cut(other)), |(one, other)| one.cmp(&other)),
+    )
+}
+
 impl Numbers {
     pub fn checked(self) -> Result<Self, String> {
         let (lows, highs) = ([self.min, self.above], [self.max, self.below]);

@@ -1,10 +1,10 @@
 //! How `match` is written.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
-use heptad_hl7::Path;
 use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -14,17 +14,18 @@ use serde::{Deserialize, Deserializer};
 use super::check::{Check, Test};
 use super::ranges::{Dates, Numbers};
 use super::{Clause, Match};
+use crate::reading::Reading;
 use crate::written::{OneOrMore, Text, given, parse};
 use crate::{Parsed, unknown_name};
 
-const GROUPS: [&str; 4] = ["any", "all", "not", "same"];
+const GROUPS: [&str; 5] = ["any", "all", "not", "same", "script"];
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 struct Key {
     typed: String,
     /// `None` for a group.
-    path: Option<Path>,
+    path: Option<Reading>,
 }
 
 impl TryFrom<String> for Key {
@@ -33,7 +34,9 @@ impl TryFrom<String> for Key {
     fn try_from(typed: String) -> Result<Self, String> {
         let path = match parse(&typed) {
             _ if GROUPS.contains(&typed.as_str()) => None,
-            Err(_) if typed.chars().all(|c| c.is_ascii_lowercase()) => {
+            Err(_) | Ok(Reading::Now(_) | Reading::Uuid | Reading::Source)
+                if typed.chars().all(|c| c.is_ascii_lowercase()) =>
+            {
                 return Err(unknown_name("group", &typed, &GROUPS));
             }
             parsed => Some(parsed?),
@@ -61,7 +64,9 @@ impl<'de> Visitor<'de> for MatchVisitor {
         let mut clauses = Vec::new();
         while let Some(Key { typed, path }) = map.next_key()? {
             let clause = match (path, typed.as_str()) {
-                (Some(path), _) => Clause::Path { path, slot: 0, check: map.next_value()? },
+                (Some(Reading::Field(path)), _) => Clause::Path { path, slot: 0, check: map.next_value()? },
+                (Some(reading), _) => Clause::Other(reading, map.next_value()?),
+                (None, "script") => Clause::Script(map.next_value()?),
                 (None, "any") => Clause::Any(map.next_value::<Options>()?.0),
                 (None, "all") => Clause::All(map.next_value()?),
                 (None, "not") => Clause::Not(map.next_value()?),
@@ -116,6 +121,15 @@ struct Tests {
     /// The name of a lookup that has the value as a key.
     #[serde(rename = "in", deserialize_with = "given")]
     lookup: Option<String>,
+    /// Exactly equal to the value at another path.
+    #[serde(deserialize_with = "given")]
+    same_as: Option<Parsed<Reading>>,
+    /// A higher number, or a later time, than the value at another path.
+    #[serde(deserialize_with = "given")]
+    greater_than: Option<Parsed<Reading>>,
+    /// A lower number, or an earlier time, than the value at another path.
+    #[serde(deserialize_with = "given")]
+    less_than: Option<Parsed<Reading>>,
     /// The opposite of any test.
     #[serde(deserialize_with = "given")]
     not: Option<Check>,
@@ -141,6 +155,12 @@ impl TryFrom<Tests> for Check {
         let absent = (keys.present == Some(false)).then_some(Self::AnyPasses(Test::Present));
         let opposites = absent.into_iter().chain(keys.not).map(|check| Self::Not(Box::new(check)));
         let mut checks: Vec<_> = tests.into_iter().flatten().map(Self::AnyPasses).chain(opposites).collect();
+        let others = [
+            (Ordering::Equal, keys.same_as),
+            (Ordering::Greater, keys.greater_than),
+            (Ordering::Less, keys.less_than),
+        ];
+        checks.extend(others.into_iter().filter_map(|(order, other)| Some(Self::Compares(order, other?.0))));
         match checks.len() {
             0 => Err("expected a test, such as `exact` or `not`".to_owned()),
             1 => Ok(checks.remove(0)),
@@ -198,8 +218,8 @@ impl JsonSchema for Match {
         json_schema!({
             "description": "Paths such as PID-3.1 with their tests, which must all hold.",
             "type": ["object", "null"],
-            "properties": { "any": several, "all": several, "same": several, "not": generator.subschema_for::<Self>() },
-            "patternProperties": { r"^[A-Za-z][A-Za-z0-9]{2}(\[\d+\])?-\d": generator.subschema_for::<Check>() },
+            "properties": { "any": several, "all": several, "same": several, "script": generator.subschema_for::<crate::Script>(), "not": generator.subschema_for::<Self>() },
+            "patternProperties": { r"^([A-Za-z][A-Za-z0-9]{2}(\[\d+\])?-\d|\$|vars\.|origin$)": generator.subschema_for::<Check>() },
             "additionalProperties": false,
         })
     }

@@ -3,27 +3,41 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::building::{Build, Convert, Let};
 use super::dates::Date;
 use super::repetitions::{AddRepetition, FilterRepetitions, KeepFirstRepetition};
+use super::reports::{Extract, Report};
 use super::segments::{AddSegment, DeleteSegments, KeepSegments, Renumber, ReorderSegments};
 use super::split::Split;
-use super::text::{Case, Pad, Replace, Trim, Truncate};
+use super::text::{Ascii, Case, DropTrailingDelimiters, Pad, Replace, Trim, Truncate};
 use super::values::{Clear, CopyField, Map, Set};
 use super::{Edit, Loop, Step, Steps};
-use crate::Parsed;
 use crate::matching::Match;
 use crate::written::given;
+use crate::{Parsed, Script};
 
 #[derive(Debug, Clone)]
 pub(super) enum Action {
     Edit(Box<AnyEdit>),
-    Split(Split),
+    Remake(Box<Remake>),
+    Let(Let),
     Steps(Steps),
     /// `steps` is filled in by the compiler.
     Use {
         list: String,
         steps: Steps,
     },
+}
+
+/// An action that makes new messages from the whole of one.
+#[derive(Debug, Clone)]
+pub(super) enum Remake {
+    Split(Split),
+    Report(Report),
+    Extract(Extract),
+    Template(Build),
+    Convert(Convert),
+    Script(Script),
 }
 
 /// Declares each edit once, for the enum, the keys and the JSON Schema.
@@ -60,7 +74,25 @@ macro_rules! edits {
             /// Makes one message for each group.
             #[serde(deserialize_with = "given")]
             split: Option<Split>,
-            /// Runs several steps under one `when` or `for_each`.
+            /// Lays a report out as one OBX a line, as repetitions or with \.br\, and wraps it.
+            #[serde(deserialize_with = "given")]
+            report: Option<Report>,
+            /// Sends the documents that are embedded in the message, decoded.
+            #[serde(deserialize_with = "given")]
+            extract: Option<Extract>,
+            /// Builds JSON, XML, CSV, text or HL7 from a template.
+            #[serde(deserialize_with = "given")]
+            template: Option<Build>,
+            /// Turns HL7 into its XML encoding and back, or any message into JSON.
+            #[serde(deserialize_with = "given")]
+            convert: Option<Convert>,
+            /// Runs JavaScript.
+            #[serde(deserialize_with = "given")]
+            script: Option<Script>,
+            /// Sets variables, each from a template.
+            #[serde(rename = "let", deserialize_with = "given")]
+            variables: Option<Let>,
+/// Runs several steps under one `when` or `for_each`.
             #[serde(deserialize_with = "given")]
             steps: Option<Steps>,
             /// Runs a list from `transforms`.
@@ -95,7 +127,11 @@ edits! {
     pad: Pad,
     /// Cuts a value down to a length.
     truncate: Truncate,
-    /// Changes a time's format or zone.
+    /// Replaces accented and other letters by ASCII: in `all`, in segments of a name, or at paths.
+    ascii: Ascii,
+    /// Drops the separators that nothing follows: in `all` segments, or in those of a name.
+    drop_trailing_delimiters: DropTrailingDelimiters,
+/// Changes a time's format or zone.
     date: Date,
     /// Adds a segment.
     add_segment: AddSegment,
@@ -120,8 +156,17 @@ impl TryFrom<StepKeys> for Step {
 
     fn try_from(mut keys: StepKeys) -> Result<Self, String> {
         let mut actions = keys.take_edits();
+        let remakes = [
+            ("split", keys.split.map(Remake::Split)),
+            ("report", keys.report.map(Remake::Report)),
+            ("extract", keys.extract.map(Remake::Extract)),
+            ("template", keys.template.map(Remake::Template)),
+            ("convert", keys.convert.map(Remake::Convert)),
+            ("script", keys.script.map(Remake::Script)),
+        ];
+        actions.extend(remakes.map(|(key, remake)| (key, remake.map(Box::new).map(Action::Remake))));
         actions.extend([
-            ("split", keys.split.map(Action::Split)),
+            ("let", keys.variables.map(Action::Let)),
             ("steps", keys.steps.map(Action::Steps)),
             ("use", keys.list.map(|list| Action::Use { list, steps: Steps::default() })),
         ]);

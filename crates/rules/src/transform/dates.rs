@@ -28,7 +28,7 @@ pub(super) struct Date {
 }
 
 #[derive(Debug, Clone)]
-struct Format(String);
+pub(crate) struct Format(pub String);
 
 impl FromStr for Format {
     type Err = &'static str;
@@ -51,6 +51,26 @@ impl FromStr for Zone {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         TimeZone::get(text).map(Self).map_err(|_| "expected a zone such as America/New_York or UTC")
     }
+}
+
+/// The `date` step for scripts. An option is empty when it is not given.
+pub fn convert_time(text: &str, [from_format, from_zone, format, zone]: [&str; 4]) -> Result<String, String> {
+    fn given<T: FromStr<Err = &'static str>>(text: &str) -> Result<Option<Parsed<T>>, &'static str> {
+        (!text.is_empty()).then(|| text.parse().map(Parsed)).transpose()
+    }
+    let path = Parsed(Path::new(heptad_hl7::SegmentName::MSH, 7));
+    let date = Date {
+        path,
+        from_format: given(from_format)?,
+        from_zone: given(from_zone)?,
+        format: given(format)?,
+        zone: given(zone)?,
+    };
+    date.convert(text).map_err(|cause| match cause {
+        Cause::NoZone(_) => format!("the time '{text}' has no offset; give its zone as `fromZone`"),
+        Cause::TooCoarse(_) => format!("the time '{text}' lacks something that `format` asks for"),
+        _ => format!("'{text:.100}' is not a time in the expected format"),
+    })
 }
 
 impl Date {

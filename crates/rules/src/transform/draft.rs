@@ -1,8 +1,9 @@
 //! A message while one step changes it.
 
-use heptad_hl7::{Charset, Editor, Message, Part, Path, Segment};
+use heptad_hl7::{Editor, Part, Path, Segment};
 
 use super::Cause;
+use crate::Run;
 use crate::escapes::Syntax;
 use crate::outline::Outline;
 use crate::view::{Focus, View};
@@ -13,6 +14,7 @@ const NULL: &str = "\"\"";
 /// Under `for_each` no segment moves until the step ends, so the outline stays true.
 pub(super) struct Draft<'m> {
     pub outline: &'m Outline<'m>,
+    run: Option<&'m Run>,
     pub editor: Editor<'m>,
     pub syntax: Syntax,
     pub focus: Option<Focus>,
@@ -21,13 +23,14 @@ pub(super) struct Draft<'m> {
 }
 
 impl<'m> Draft<'m> {
-    pub fn new(message: &Message<'m>, outline: &'m Outline<'m>, charset: Charset) -> Self {
-        let syntax = Syntax { delimiters: *message.delimiters(), charset };
-        Self { outline, editor: message.edit(), syntax, focus: None, additions: Vec::new() }
+    pub fn new(outline: &'m Outline<'m>, run: Option<&'m Run>) -> Self {
+        let message = outline.message;
+        let syntax = Syntax { delimiters: *message.delimiters(), charset: message.charset() };
+        Self { outline, run, editor: message.edit(), syntax, focus: None, additions: Vec::new() }
     }
 
     pub fn view(&self) -> View<'_> {
-        View::edited(self.outline, &self.editor, self.focus)
+        View::edited(self.outline, self.run, &self.editor, self.focus)
     }
 
     /// Replaces the whole of `path` with HL7 text. A segment that the message lacks is added at its end.

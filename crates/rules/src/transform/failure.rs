@@ -14,6 +14,16 @@ impl Failure {
     pub(crate) fn new(step: &str, cause: Cause) -> Self {
         Self { step: step.to_owned(), cause }
     }
+
+    pub(crate) fn within(self, place: &str) -> Self {
+        Self { step: format!("{place}, {}", self.step), ..self }
+    }
+}
+
+impl Cause {
+    pub fn other(error: impl ToString) -> Self {
+        Self::Other(error.to_string())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +32,14 @@ pub(crate) enum Cause {
     Edit(#[from] EditError),
     #[error(transparent)]
     Header(#[from] HeaderError),
+    #[error(transparent)]
+    Malformed(#[from] heptad_formats::Malformed),
+    #[error("{0}")]
+    Other(String),
+    #[error(
+        "this step works on HL7, and the message is {0}; make HL7 of it first, or limit the destination's `sources`"
+    )]
+    NotHl7(&'static str),
     /// With the lookup's name and the value.
     #[error("the value of {0} is not a key of the table{1}")]
     NotInTable(Path, Box<str>),

@@ -1,10 +1,13 @@
 //! Steps that change a destination's copy of a message.
 
 mod actions;
+mod building;
 mod dates;
 mod draft;
+mod editable;
 mod failure;
 mod repetitions;
+mod reports;
 mod segments;
 mod split;
 mod template;
@@ -17,14 +20,20 @@ use heptad_hl7::{Charset, Message, Path, PathError, SegmentPath};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::actions::{Action, StepKeys};
+use self::actions::{Action, Remake, StepKeys};
+pub(crate) use self::dates::Format as TimeFormat;
+pub use self::dates::convert_time;
 use self::draft::Draft;
+pub use self::editable::{Editable, Place, SegmentId};
 pub(crate) use self::failure::Cause;
 pub use self::failure::Failure;
+use self::reports::{Extract, Report};
+pub use self::template::LinkTemplate;
 use crate::compiler::Compiler;
 use crate::matching::Match;
 use crate::outline::Outline;
 use crate::view::{Focus, View};
+use crate::{Content, Role, Run};
 
 /// Segments that come several to a message so often that a step on only the first is probably a slip.
 const OFTEN_REPEATED: [&str; 7] = ["OBX", "NTE", "NK1", "IN1", "DG1", "AL1", "FT1"];
@@ -89,20 +98,31 @@ impl Steps {
         let is_same_field = |target: &Path| (target.segment, target.field) == (path.segment, path.field);
         self.0.iter().any(|step| match &step.action {
             Action::Steps(steps) | Action::Use { steps, .. } => steps.may_change(path),
-            Action::Split(_) => true,
+            Action::Remake(_) => true,
+            Action::Let(_) => false,
             Action::Edit(edit) => {
                 edit.get().targets().map_or(path.segment != "MSH", |all| all.iter().any(is_same_field))
             }
         })
     }
 
+    pub(crate) fn is_opaque(&self) -> bool {
+        self.0.iter().any(|step| match &step.action {
+            Action::Steps(steps) | Action::Use { steps, .. } => steps.is_opaque(),
+            Action::Remake(remake) => !matches!(**remake, Remake::Split(_) | Remake::Report(_)),
+            Action::Edit(_) | Action::Let(_) => false,
+        })
+    }
+
     /// The message after all the steps, or its parts. `\Xhh\` escapes are in `charset`.
-    pub(crate) fn run(&self, text: String, charset: Charset) -> Result<Vec<String>, Failure> {
-        self.0.iter().try_fold(vec![text], |parts, step| {
+    pub(crate) fn run(&self, content: Content, charset: Charset, run: &Run) -> Result<Vec<Content>, Failure> {
+        self.0.iter().try_fold(vec![content], |parts, step| {
             let (mut after, mut bytes) = (Vec::new(), 0);
             for part in parts {
-                let made = step.run(part, charset)?;
-                bytes += made.iter().map(String::len).sum::<usize>();
+                let made = step.run(part, charset, run);
+                run.check().map_err(|cause| step.failure(cause))?;
+                let made = made?;
+                bytes += made.iter().map(|made| made.bytes().len()).sum::<usize>();
                 after.extend(made);
                 split::within_limits(after.len(), bytes).map_err(|cause| step.failure(cause))?;
             }
@@ -118,8 +138,17 @@ impl Step {
         compiler.at(self.key, |compiler| match &mut self.action {
             Action::Steps(steps) => steps.compile(compiler, in_loop),
             Action::Use { list, steps } => *steps = compiler.list(list, in_loop),
-            Action::Split(_) if in_loop => compiler.fault("`split` cannot stand under `for_each`"),
-            Action::Split(_) => {}
+            Action::Remake(_) if in_loop => {
+                compiler.fault(format!("`{}` cannot stand under `for_each`", self.key))
+            }
+            Action::Remake(remake) => match &mut **remake {
+                Remake::Script(script) => compiler.script(script, Role::Transform),
+                Remake::Report(Report { only, .. }) | Remake::Extract(Extract { only, .. }) => {
+                    compiler.at("where", |compiler| only.compile(compiler))
+                }
+                Remake::Split(_) | Remake::Template(_) | Remake::Convert(_) => {}
+            },
+            Action::Let(_) => {}
             Action::Edit(edit) => {
                 edit.get_mut().compile(compiler, in_loop);
                 for target in edit.get().targets().unwrap_or_default() {
@@ -129,21 +158,55 @@ impl Step {
         });
     }
 
-    fn run(&self, text: String, charset: Charset) -> Result<Vec<String>, Failure> {
-        let message = Message::parse_in(&text, charset).map_err(|error| self.failure(error.into()))?;
-        let outline = Outline::new(&message);
+    fn run(&self, content: Content, charset: Charset, run: &Run) -> Result<Vec<Content>, Failure> {
         let in_place = self.for_each.is_some() || matches!(self.action, Action::Edit(_));
-        if in_place {
-            let mut draft = Draft::new(&message, &outline, charset);
+        let needs_hl7 = in_place
+            || matches!(&self.action, Action::Remake(remake) if matches!(**remake, Remake::Split(_) | Remake::Report(_) | Remake::Extract(_)));
+        let content = if needs_hl7 { content.into_hl7() } else { content };
+        if let Content::Other(document) = &content {
+            run.read_from(document);
+        }
+        // A script parses the message for itself.
+        if let Action::Remake(remake) = &self.action
+            && let Remake::Script(script) = &**remake
+            && self.when.is_empty()
+        {
+            return script.transform(Some(content), charset, run).map_err(|cause| self.failure(cause));
+        }
+        let message =
+            Message::parse_in(content.hl7_or_blank(), charset).map_err(|error| self.failure(error.into()))?;
+        let outline = Outline::new(&message);
+        let view = View::new(&outline, run);
+        if in_place && matches!(content, Content::Hl7(_)) {
+            let mut draft = Draft::new(&outline, Some(run));
             self.edit(&mut draft)?;
-            return Ok(vec![draft.finish().map_err(|cause| self.failure(cause))?]);
+            return Ok(vec![Content::Hl7(draft.finish().map_err(|cause| self.failure(cause))?)]);
         }
-        match &self.action {
-            _ if !self.when.holds(View::new(&outline)) => Ok(vec![text]),
-            Action::Steps(steps) | Action::Use { steps, .. } => steps.run(text, charset),
-            Action::Split(split) => split.parts(&message, &outline).map_err(|cause| self.failure(cause)),
+        let holds = self.when.holds(view);
+        run.check().map_err(|cause| self.failure(cause))?;
+        let made = match &self.action {
+            _ if !holds => Ok(vec![content]),
+            _ if needs_hl7 && matches!(content, Content::Other(_)) => {
+                Err(Cause::NotHl7(content.format().name()))
+            }
+            Action::Steps(steps) | Action::Use { steps, .. } => return steps.run(content, charset, run),
+            Action::Let(variables) => {
+                variables.set(view);
+                Ok(vec![content])
+            }
+            Action::Remake(remake) => match &**remake {
+                Remake::Split(split) => {
+                    split.parts(&message, &outline).map(|parts| parts.into_iter().map(Content::Hl7).collect())
+                }
+                Remake::Report(report) => report.lay_out(view).map(|text| vec![Content::Hl7(text)]),
+                Remake::Extract(extract) => extract.documents(view),
+                Remake::Template(template) => template.build(view).map(|made| vec![made]),
+                Remake::Convert(convert) => convert.apply(&content, &message).map(|made| vec![made]),
+                Remake::Script(script) => script.transform(Some(content), charset, run),
+            },
             Action::Edit(_) => unreachable!("an edit is made in place"),
-        }
+        };
+        made.map_err(|cause| self.failure(cause))
     }
 
     fn edit(&self, draft: &mut Draft) -> Result<(), Failure> {
@@ -157,7 +220,8 @@ impl Step {
                 Action::Steps(steps) | Action::Use { steps, .. } => {
                     steps.0.iter().try_for_each(|step| step.edit(draft))?;
                 }
-                Action::Split(_) => unreachable!("`split` under `for_each` does not compile"),
+                Action::Let(variables) => variables.set(draft.view()),
+                Action::Remake(_) => unreachable!("it does not compile under `for_each`"),
             }
         }
         draft.focus = outer;

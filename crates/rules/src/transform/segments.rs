@@ -243,6 +243,12 @@ pub(super) struct Renumber {
     continuous: bool,
 }
 
+impl Renumber {
+    pub fn of(name: SegmentName) -> Self {
+        Self { names: OneOrMore(vec![Parsed(name)]), continuous: false }
+    }
+}
+
 impl Edit for Renumber {
     fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
         let outline = draft.outline;

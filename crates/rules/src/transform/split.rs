@@ -18,7 +18,7 @@ const CONTROL_ID: Path = Path::new(SegmentName::MSH, 10);
 #[serde(deny_unknown_fields)]
 pub(super) struct Split {
     /// The segment that heads each group, such as OBR.
-    by: Parsed<SegmentName>,
+    pub by: Parsed<SegmentName>,
 }
 
 pub(super) fn within_limits(parts: usize, bytes: usize) -> Result<(), Cause> {
@@ -102,7 +102,7 @@ impl Split {
 }
 
 /// Each segment with all that stands before the next.
-fn lines<'m>(message: &Message<'m>, outline: &Outline) -> Vec<&'m str> {
+pub(super) fn lines<'m>(message: &Message<'m>, outline: &Outline) -> Vec<&'m str> {
     let text = message.as_str();
     let starts = outline.segments.iter().map(|segment| segment.raw().as_ptr().addr() - text.as_ptr().addr());
     starts.clone().zip(starts.skip(1).chain([text.len()])).map(|(start, end)| &text[start..end]).collect()

@@ -1,15 +1,20 @@
-//! Steps that change text where it stands: `replace`, `trim`, `case`, `pad` and `truncate`.
+//! Steps that change text where it stands: `replace`, `trim`, `case`, `pad`, `truncate`, `ascii`
+//! and `drop_trailing_delimiters`.
 
-use heptad_hl7::Path;
+use std::str::FromStr;
+
+use heptad_hl7::{Path, SegmentName};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::draft::Draft;
+use super::values::PathList;
 use super::{Cause, Edit};
 use crate::compiler::Compiler;
+use crate::view::Focus;
 use crate::written::{OneOrMore, Text};
-use crate::{Parsed, traps};
+use crate::{Parsed, Paths, traps};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,15 +53,132 @@ impl Edit for Replace {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(super) struct Trim(OneOrMore<Parsed<Path>>);
+pub(super) struct Trim(PathList);
 
 impl Edit for Trim {
     fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
-        self.0.iter().try_for_each(|path| draft.change_all(path, |text| Ok(text.trim().to_owned())))
+        self.0.0.iter().try_for_each(|path| draft.change_all(path, |text| Ok(text.trim().to_owned())))
     }
 
     fn targets(&self) -> Option<Vec<Path>> {
-        Some(self.0.iter().map(|path| path.0).collect())
+        Some(self.0.0.clone())
+    }
+}
+
+/// `all`, a segment's name, a path or a range.
+#[derive(Debug, Clone)]
+enum Extent {
+    All,
+    Segments(SegmentName),
+    Paths(Paths),
+}
+
+impl FromStr for Extent {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "all" | "true" => Ok(Self::All),
+            _ => text.parse().map(Self::Segments).or_else(|_| text.parse().map(Self::Paths)),
+        }
+    }
+}
+
+impl Extent {
+    fn covers(&self, segment: SegmentName) -> bool {
+        matches!(self, Self::All) || matches!(self, Self::Segments(name) if *name == segment)
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct Ascii(OneOrMore<Parsed<Extent>>);
+
+impl Edit for Ascii {
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
+        let outer = draft.focus;
+        for segment in 0..draft.outline.segments.len() {
+            let name = draft.outline.name(segment);
+            if self.0.iter().any(|extent| extent.covers(name)) {
+                draft.focus = Some(Focus { segment, repetition: None });
+                let escape = draft.syntax.delimiters.escape;
+                let fields = (1..).zip(draft.view().segment(segment).fields());
+                let odd = fields
+                    .filter(|(_, field)| field.raw().contains(|c: char| !c.is_ascii() || Some(c) == escape));
+                let paths = Vec::from_iter(
+                    odd.map(|(number, _)| Path::new(name, number)).filter(|path| !path.is_delimiters()),
+                );
+                paths.iter().try_for_each(|path| draft.change_all(path, |text| Ok(folded(text))))?;
+            }
+        }
+        draft.focus = outer;
+        let paths = self
+            .0
+            .iter()
+            .flat_map(|extent| if let Extent::Paths(paths) = &extent.0 { &paths.0[..] } else { &[] });
+        paths.into_iter().try_for_each(|path| draft.change_all(path, |text| Ok(folded(text))))
+    }
+
+    fn targets(&self) -> Option<Vec<Path>> {
+        let paths = self
+            .0
+            .iter()
+            .map(|extent| if let Extent::Paths(paths) = &extent.0 { Some(paths.0.clone()) } else { None });
+        paths.collect::<Option<Vec<_>>>().map(|all| all.concat())
+    }
+}
+
+/// Letter by letter, so that the stand-ins for formatting stay. A Greek mu must not turn micrograms into milligrams.
+pub(super) fn folded(text: &str) -> String {
+    let mut ascii = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            'µ' | 'μ' => ascii.push('u'),
+            '⁰' | '¹' | '²' | '³' | '⁴'..='⁹' if ascii.ends_with("10") => {
+                ascii.extend(["^", deunicode::deunicode_char(character).unwrap_or("?")])
+            }
+            '¼' | '½' | '¾' if ascii.ends_with(|c: char| c.is_ascii_digit()) => {
+                ascii.extend([" ", deunicode::deunicode_char(character).unwrap_or("?").trim()])
+            }
+            '\0'..='\x7F' | '\u{100000}'.. => ascii.push(character),
+            _ => ascii += deunicode::deunicode_char(character).unwrap_or("?"),
+        }
+    }
+    ascii
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct DropTrailingDelimiters(OneOrMore<Parsed<Extent>>);
+
+impl Edit for DropTrailingDelimiters {
+    fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
+        for index in 0..draft.outline.segments.len() {
+            let segment = draft.view().segment(index);
+            if !self.0.iter().any(|extent| extent.covers(segment.name())) {
+                continue;
+            }
+            let tidy = |(number, field): (usize, heptad_hl7::Part)| match Path::new(segment.name(), number) {
+                path if path.is_delimiters() || segment.is_prose(number) => None,
+                path => Some((path, draft.syntax.without_trailing_separators(field.raw())))
+                    .filter(|(_, tidy)| tidy != field.raw()),
+            };
+            for (path, raw) in Vec::from_iter((1..).zip(segment.fields()).filter_map(tidy)) {
+                draft.editor.set_raw_at(index, &path, &raw)?;
+            }
+            draft.editor.drop_empty_last_fields(index);
+        }
+        Ok(())
+    }
+
+    fn targets(&self) -> Option<Vec<Path>> {
+        Some(Vec::new())
+    }
+
+    fn compile(&mut self, compiler: &mut Compiler, _: bool) {
+        if self.0.iter().any(|extent| matches!(extent.0, Extent::Paths(_))) {
+            compiler.fault("give `all`, or the names of segments");
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::compiler::Compiler;
 use crate::lookup::Table;
 use crate::view::as_one_value;
 use crate::written::{OneOrMore, Text, given};
-use crate::{Named, Parsed, traps};
+use crate::{Named, Parsed, Paths, traps};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "SetKeys")]
@@ -133,8 +133,8 @@ impl Edit for Set {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CopyField {
-    from: Parsed<Path>,
-    to: Parsed<Path>,
+    pub from: Parsed<Path>,
+    pub to: Parsed<Path>,
 }
 
 impl Edit for CopyField {
@@ -170,24 +170,33 @@ impl Edit for CopyField {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(super) struct Clear(OneOrMore<Parsed<Path>>);
+pub(super) struct Clear(PathList);
+
+/// Paths and ranges of them.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(from = "OneOrMore<Parsed<Paths>>")]
+#[schemars(with = "OneOrMore<Parsed<Paths>>")]
+pub(super) struct PathList(pub Vec<Path>);
+
+impl From<OneOrMore<Parsed<Paths>>> for PathList {
+    fn from(typed: OneOrMore<Parsed<Paths>>) -> Self {
+        Self(typed.0.into_iter().flat_map(|paths| paths.0.0).collect())
+    }
+}
 
 impl Edit for Clear {
     fn apply(&self, draft: &mut Draft) -> Result<(), Cause> {
-        self.0.iter().try_for_each(|path| draft.write(path, ""))
+        self.0.0.iter().try_for_each(|path| draft.write(path, ""))
     }
 
     fn targets(&self) -> Option<Vec<Path>> {
-        Some(self.0.iter().map(|path| path.0).collect())
+        Some(self.0.0.clone())
     }
 
     fn compile(&mut self, compiler: &mut Compiler, _: bool) {
-        let repetition = self.0.iter().find(|path| path.repetition.is_some() && path.component.is_none());
+        let repetition = self.0.0.iter().find(|path| path.repetition.is_some() && path.component.is_none());
         compiler.warn_of(repetition.map(|path| {
-            format!(
-                "clearing {} leaves its `~` if others follow; `filter_repetitions` drops repetitions",
-                path.0
-            )
+            format!("clearing {path} leaves its `~` if others follow; `filter_repetitions` drops repetitions")
         }));
     }
 }

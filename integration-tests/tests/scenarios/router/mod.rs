@@ -2,5 +2,7 @@
 
 mod backlog;
 mod cookbook;
+mod formats;
 mod offline;
 mod running;
+mod scripts;

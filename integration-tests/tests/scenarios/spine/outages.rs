@@ -31,7 +31,8 @@ async fn a_service_is_not_ready_before_its_servers_have_answered() {
         Site::new(&format!("nats_url: nats://{address}\ndatabase_url: postgres://heptad@{address}/heptad"));
     site.start(Service::Store);
 
-    let waits = site.status(Service::Store).await.waiting_for;
+    let mut waits = site.status(Service::Store).await.waiting_for;
+    waits.sort();
     assert!(
         matches!(&waits[..], [one, other] if one.contains("NATS") && other.contains("Postgres")),
         "{waits:?}"

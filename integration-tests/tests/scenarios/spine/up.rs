@@ -86,9 +86,12 @@ async fn up_stops_a_server_that_an_earlier_run_left_behind() {
     let pid_file = File::open(site.path("data/nats/pid")).unwrap();
     pid_file.lock().unwrap();
     // A script that starts a job in the background has it ignore SIGINT, and so would a child that sets no handler.
-    let mut orphan = tokio::process::Command::new("env");
-    orphan.args(["--default-signal=INT,TERM", "sleep", "300"]).kill_on_drop(true);
-    let mut orphan = orphan.stdin(pid_file).spawn().unwrap();
+    let mut orphan = tokio::process::Command::new("env")
+        .args(["--default-signal=INT,TERM", "sleep", "300"])
+        .kill_on_drop(true)
+        .stdin(pid_file)
+        .spawn()
+        .unwrap();
     fs::write(site.path("data/nats/pid"), orphan.id().unwrap().to_string()).unwrap();
 
     let output = site.try_run(&["up", "--drain"]).await;

@@ -5,7 +5,10 @@ use axum::extract::Query;
 use axum::response::Response;
 use heptad_client::repair;
 use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
-use heptad_rules::{Decision, Destination, MatchResult, Original, Prepared, Rules};
+use std::rc::Rc;
+
+use heptad_formats::{Format, Options};
+use heptad_rules::{Addressed, Arrival, Body, MatchResult, Offline, Rules, Run, Scope};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -34,7 +37,8 @@ pub async fn page(context: Context, Query(Trial { message, .. }): Query<Trial>) 
                 "This message is too large for a page. Download it, and use `heptad route`.",
             ));
         }
-        (trial.text, trial.source) = (text_of(&receipt).replace('\r', "\n"), receipt.source);
+        (trial.text, trial.source) =
+            (heptad_formats::text::with_line_feeds(&text_of(&receipt)), receipt.source);
     }
     Ok(try_out(context, Form(trial)).await)
 }
@@ -44,8 +48,9 @@ pub async fn try_out(context: Context, Form(Trial { text, source, .. }): Form<Tr
         let forced = context.config.sources.get(&source).and_then(|source| source.charset);
         let charset =
             forced.or_else(|| Charset::declared_by(text.trim_start().as_bytes()).ok()).unwrap_or_default();
-        let message = read_one(&charset.encode(&text).map_err(Failure::invalid)?, charset)?;
-        results(&context.config.rules, &source, &message, "")
+        let format = context.config.sources.get(&source).map(|source| source.format).unwrap_or_default();
+        let message = read_one(&charset.encode(&text).map_err(Failure::invalid)?, charset, format)?;
+        results(&context.config.rules, &source, &message, format, "")
     };
     let outcome = (!text.trim().is_empty()).then(|| tokio::task::block_in_place(judge));
     let controls = html! { .card.stack {
@@ -76,8 +81,11 @@ pub fn text_area(text: &str) -> Markup {
     }
 }
 
-pub fn read_one(bytes: &[u8], charset: Charset) -> Result<RawMessage, Failure> {
-    let pieces = heptad_hl7::split(bytes, ReadOptions { charset: Some(charset), max_bytes: LARGEST_HANDLED });
+pub fn read_one(bytes: &[u8], charset: Charset, format: Format) -> Result<RawMessage, Failure> {
+    let pieces = heptad_formats::split(
+        bytes,
+        Options::of_one(format, ReadOptions { charset: Some(charset), max_bytes: LARGEST_HANDLED }),
+    );
     let mut readings = pieces.into_iter().filter_map(|piece| match piece {
         Piece::Message(message) => Some(Ok(message)),
         Piece::Unreadable(unreadable) => Some(Err(unreadable.error)),
@@ -87,33 +95,45 @@ pub fn read_one(bytes: &[u8], charset: Charset) -> Result<RawMessage, Failure> {
         (Some(reading), None) => {
             reading.map_err(|error| Failure::invalid(format!("It cannot be read: {error}")))
         }
+        (None, _) if format != Format::Hl7 => Err(Failure::invalid("There is no message here.")),
         (None, _) => Err(Failure::invalid("There is no message here. One starts with MSH.")),
         _ => Err(Failure::invalid("There is more than one message here. Give one at a time.")),
     }
 }
 
 /// With `only`, other destinations are left out.
-pub fn results(rules: &Rules, source: &str, raw: &RawMessage, only: &str) -> Result<Markup, Failure> {
+pub fn results(
+    rules: &Rules,
+    source: &str,
+    raw: &RawMessage,
+    format: Format,
+    only: &str,
+) -> Result<Markup, Failure> {
     let text = raw.text();
-    let message = Message::parse_in(&text, raw.charset).map_err(Failure::invalid)?;
-    let original = Original { bytes: &raw.bytes, charset: raw.charset, message: &message };
-    let mut explanation = rules.explain(source, &message);
-    explanation.destinations.retain(|(destination, _)| only.is_empty() || destination.name == only);
-    explanation.destinations.sort_by_key(|(_, result)| !result.holds);
-    let bin = match rules.route(source, &message) {
-        Decision::Binned(bin) => Some(&bin.name),
-        _ => None,
+    let message = Message::parse_in(&text, raw.charset).ok().filter(|_| format == Format::Hl7);
+    let run = Run::new(Arrival::now(source, "tester"), Rc::new(Offline::default())).forgiving();
+    let scope = Scope { only: Some(only).filter(|only| !only.is_empty()), explains: true };
+    let outcome = rules.apply(Body { format, bytes: &raw.bytes, charset: raw.charset }, &run, scope);
+    let logs = run.finish().unwrap_or_default();
+    let logs = logged(logs.iter().map(|line| (&*line.destination, &*line.text)));
+    let mut explanation = match outcome {
+        Ok(outcome) => outcome,
+        Err(failure) => return Ok(html! { (parked(&failure)) (logs) }),
     };
-    let reached = explanation.destinations.iter().filter(|(_, result)| result.holds);
-    let reached: Vec<&str> = reached.map(|(destination, _)| &*destination.name).collect();
+    explanation.destinations.sort_by_key(|addressed| !addressed.matched.holds);
+    let bin = explanation.bin.as_ref();
+    let reached = explanation.destinations.iter().filter(|addressed| addressed.matched.holds);
+    let reached: Vec<&str> = reached.map(|addressed| &*addressed.destination.name).collect();
     Ok(html! {
         @if let Some(bin) = bin { p.banner.warn { "It goes nowhere: the bin " strong { (bin) } " takes it." } }
         @else if reached.is_empty() { p.banner.warn { "It goes nowhere: no destination matches." } }
         @else { p.banner.good { "It goes to " strong { (reached.join(", ")) } "." } }
-        @for (destination, result) in &explanation.destinations {
+        (logs)
+        @for addressed in &explanation.destinations {
+            @let (destination, result) = (addressed.destination, &addressed.matched);
             article.card.copy {
                 (judged(&destination.name, &format!("queue {} on link {}", destination.queue, destination.link), result))
-                @if result.holds && bin.is_none() { (prepared(destination, original)) }
+                @if result.holds && bin.is_none() { (prepared(addressed, message.as_ref())) }
             }
         }
         @for (bin, result) in &explanation.bins { article.card.copy { (judged(&bin.name, "a bin", result)) } }
@@ -136,17 +156,32 @@ fn judged(name: &str, what: &str, result: &MatchResult) -> Markup {
     }
 }
 
-fn prepared(destination: &Destination, original: Original) -> Markup {
-    html! { @match destination.prepare(original) {
-        Ok(Prepared::Untouched) => p.muted { "It is sent unchanged." },
-        Ok(Prepared::Changed(outputs)) => {
-            @if outputs.len() > 1 { p { "It is split into " (outputs.len()) " messages." } }
-            @for output in outputs.iter().take(PARTS_SHOWN) {
-                @let text = output.charset.decode_lossy(&output.bytes);
-                (compared(Some(original.message), Message::parse_in(&text, output.charset).ok().as_ref()))
-                details { summary { "The message as it would be sent" } (segments(&text)) }
+/// Each line with its destination, if it has one.
+pub fn logged<'a>(lines: impl ExactSizeIterator<Item = (&'a str, &'a str)>) -> Markup {
+    html! { @if lines.len() > 0 { article.card.copy {
+        header { h3 { "What scripts logged" } }
+        ul.reasons { @for (destination, text) in lines { li { span.muted { (destination) } " " (value(text)) } } }
+    } } }
+}
+
+fn parked(failure: &heptad_rules::Failure) -> Markup {
+    html! { p.banner.bad { strong { "It would be parked: " } (value(&failure.to_string())) } }
+}
+
+fn prepared(addressed: &Addressed, original: Option<&Message>) -> Markup {
+    html! { @match &addressed.copies {
+        Ok(copies) => {
+            @if copies.is_empty() { p.muted { "A script drops it." } }
+            @if copies.len() > 1 { p { "It is split into " (copies.len()) " messages." } }
+            @for copy in copies.iter().take(PARTS_SHOWN) {
+                @if let Some(output) = &copy.changed {
+                    @let text = output.charset.decode_lossy(&output.bytes);
+                    @let is_compared = original.is_some() && copy.format == Format::Hl7;
+                    @if is_compared { (compared(original, Message::parse_in(&text, output.charset).ok().as_ref())) }
+                    details open[!is_compared] { summary { "The message as it would be sent" } (segments(&text)) }
+                } @else { p.muted { "It is sent unchanged." } }
             }
         }
-        Err(failure) => p.banner.bad { strong { "It would be parked: " } (value(&failure.to_string())) },
+        Err(failure) => (parked(failure)),
     } }
 }

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 
 use heptad_connectors::polled::{Item, PolledSource, SourceError};
 use heptad_connectors::source::{Annotator, Arrival, CHUNK_BYTES, Incoming, Source};
-use heptad_hl7::{HeaderError, ReadError, Splitter, Unreadable};
+use heptad_formats::{Options, Splitter};
+use heptad_hl7::{Charset, HeaderError, ReadError, ReadOptions, Unreadable};
 
 use crate::lanes::BATCH_BYTES;
 
@@ -80,7 +81,10 @@ impl<'a> Reader<'a> {
             open.count(&message);
             if open.ordinal > open.item.accepted {
                 let id = open.item.receipt_id(open.ordinal, message.bytes());
-                batch.arrivals.push(self.source.arrival(id, &open.item.name.to_string_lossy(), message));
+                let mut arrival = self.source.arrival(id, &open.item.name.to_string_lossy(), message);
+                open.item.format.inspect(|format| format.tag().clone_into(&mut arrival.receipt.format));
+                arrival.receipt.warnings.append(&mut open.item.notes);
+                batch.arrivals.push(arrival);
             }
         }
         Ok(batch)
@@ -89,11 +93,15 @@ impl<'a> Reader<'a> {
 
 impl OpenItem {
     fn new(source: &Source, content: Box<dyn Read + Send>, item: Item) -> Self {
+        let in_utf_8 = ReadOptions { charset: Some(Charset::UTF_8), ..source.settings.read_options() };
+        let options = item
+            .format
+            .map_or_else(|| source.settings.split_options(), |format| Options::of_one(format, in_utf_8));
         Self {
             item,
             content: Some(content),
             start: Vec::new(),
-            splitter: Splitter::new(source.settings.read_options()),
+            splitter: Splitter::new(options),
             annotator: Annotator::default(),
             ordinal: 0,
             readable: 0,

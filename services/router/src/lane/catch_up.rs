@@ -9,7 +9,7 @@ use heptad_runtime::{Causes, Service, failpoint};
 
 use super::Owner;
 use crate::budget::{LOOK_AGAIN, budget};
-use crate::decision::{Outbox, decide};
+use crate::decision::Outbox;
 
 const READ_WITHIN: Duration = Duration::from_secs(30);
 const STORE_RETRY: Duration = Duration::from_secs(2);
@@ -28,7 +28,10 @@ impl Owner {
                 None => break,
                 Some(Ok(page)) => {
                     self.lease.part().clear_problem();
-                    self.feed(&link, page).await?;
+                    if let Err(outage) = Box::pin(self.feed(&link, page)).await? {
+                        self.lease.part().set_problem(format_args!("cannot catch up link {link}: {outage}"));
+                        return Ok(STORE_RETRY);
+                    }
                     wait = Duration::ZERO;
                 }
                 Some(Err(error)) => {
@@ -69,21 +72,22 @@ impl Owner {
 
     /// The hold ends only at the very end of the lane. Whatever is then still on the broker comes as a
     /// repeat, and whatever an earlier owner settles without feeding the link has been fed from here.
-    async fn feed(&mut self, link: &str, page: Vec<Stored>) -> Result<(), Error> {
+    async fn feed(&mut self, link: &str, page: Vec<Stored>) -> Result<Result<(), String>, Error> {
         if page.is_empty() {
             self.holds.release(&self.router.bus, link).await?;
             tracing::info!("link {link} has caught up with {}", self.lane);
             self.describe_holds();
-            return Ok(());
+            return Ok(Ok(()));
         }
         let (policy, lane) = (self.policy(None).await?, self.lane.key());
-        self.take_turn().await;
+        let decisions = match self.decide(&policy, &page).await {
+            Ok(decisions) => decisions,
+            Err(outage) => return Ok(Err(outage)),
+        };
         let (mut outbox, mut fed_until, mut fed, mut bytes) = (Outbox::default(), Place::default(), 0, 0);
         let portion = self.portion();
         tokio::task::block_in_place(|| {
-            for mut stored in page {
-                // The rules may have changed since. Only a decision that is not recorded yet is made again.
-                let mut routed = stored.routed.take().unwrap_or_else(|| decide(&policy, &stored));
+            for (stored, mut routed) in page.into_iter().zip(decisions) {
                 routed.copies.retain(|copy| copy.link == link);
                 bytes += routed
                     .copies
@@ -100,7 +104,7 @@ impl Owner {
         self.slot.charge(fed);
         self.queue(outbox).await?;
         failpoint("router.caught_up");
-        self.holds.hold(&self.router.bus, link, fed_until).await
+        self.holds.hold(&self.router.bus, link, fed_until).await.map(Ok)
     }
 
     /// The most that one turn gives a held link, unless a single message is larger.

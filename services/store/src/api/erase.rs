@@ -172,17 +172,30 @@ async fn receipts_naming(
             }
         }
     }
-    // A user has deleted the row, but the receipt still has the patient's id and name, though no authority.
+    // A user has deleted the row, or the message is not HL7. The receipt has the patient's id and name, and its source may have an authority.
     let first_seen =
         naming.iter().flat_map(|naming| &naming.people).next().map(|person| person.identifiers.clone());
     for found in bodiless {
         let mut names = found.summary.patient_name.split(", ").map(str::to_owned);
         let (family_name, given_name) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+        let source = store.process.config().sources.get(&found.summary.source).cloned();
+        let authority =
+            source.and_then(|source| source.labels.authority).filter(|_| !found.summary.format.is_empty());
+        let own = authority.map(|authority| Identifier {
+            authority: Authority::typed(&authority),
+            ..Identifier::typed(&wanted.number.value)
+        });
+        let is_meant = own
+            .as_ref()
+            .map_or(wanted.number.authority.label().is_empty(), |own| own.is_meant_by(&wanted.number));
         let person = Person {
-            identifiers: first_seen.clone().unwrap_or_else(|| vec![wanted.number.clone()]),
+            identifiers: own
+                .map(|own| vec![own])
+                .or(first_seen.clone())
+                .unwrap_or_else(|| vec![wanted.number.clone()]),
             demographics: Demographics { family_name, given_name, ..Demographics::default() },
         };
-        let is_wanted = wanted.number.authority.label().is_empty() && wanted.is_like(&person);
+        let is_wanted = is_meant && wanted.is_like(&person);
         naming.push(Naming {
             found,
             people: Vec::from_iter(is_wanted.then_some(person)),
@@ -229,6 +242,8 @@ fn require_one_person<'a>(
 fn out_of_reach(naming: &[Naming], passed_over: usize, family: Option<Uuid>) -> Vec<String> {
     let mut places = vec![
         "archive folders and files not yet read".to_owned(),
+        "scripts' `state`, and messages other than HL7 whose source's `labels` do not give that id"
+            .to_owned(),
         "what receivers were sent, and tables that your own code filled".to_owned(),
         "backups, and the write-ahead log and dead rows of Postgres until it reuses them".to_owned(),
     ];

@@ -18,7 +18,7 @@ pub(super) async fn read(store: &Store, request: ReadLaneRequest) -> Result<Read
     let mut connection = store.database.writers().acquire().await?;
     let mut rows: Vec<(Uuid, i32, Stored)> = sqlx::query(
         "SELECT id, message_id, heptad_micros(stored_at) AS stored, serial, heptad_micros(accepted_at) AS accepted,
-             source, charset, size, only_destination, only_part, bin, rules_version
+             source, origin, coalesce(format, '') AS format, charset, size, only_destination, only_part, bin, rules_version
          FROM heptad_journal
          WHERE lane = (SELECT id FROM heptad_lanes WHERE key = $1) AND routed
            AND stored_at >= heptad_time($2) AND (stored_at > heptad_time($2) OR serial > $3)
@@ -67,6 +67,8 @@ fn stored(row: &PgRow) -> Result<Stored, sqlx::Error> {
         accepted_at: row.try_get("accepted")?,
         source: row.try_get("source")?,
         body: bytes::Bytes::new(),
+        origin: row.try_get("origin")?,
+        format: row.try_get("format")?,
         charset: row.try_get("charset")?,
         only: row
             .try_get::<Option<String>, _>("only_destination")?
@@ -74,7 +76,7 @@ fn stored(row: &PgRow) -> Result<Stored, sqlx::Error> {
         routed: (row.try_get::<Option<String>, _>("rules_version")?).map(|rules_version| Routed {
             bin,
             rules_version,
-            copies: Vec::new(),
+            ..Routed::default()
         }),
     })
 }
@@ -90,12 +92,13 @@ async fn park_deleted(connection: &mut PgConnection, receipts: &[Uuid]) -> Resul
     Ok(())
 }
 
-async fn queued_copies(
+pub(super) async fn queued_copies(
     connection: &mut PgConnection,
     receipts: &[Uuid],
 ) -> Result<HashMap<Uuid, Vec<RoutedCopy>>, sqlx::Error> {
     let rows = sqlx::query(
-        "SELECT receipt_id, destination, part, link, queue, number, coalesce(charset, '') AS charset, body
+        "SELECT receipt_id, destination, part, link, queue, number, coalesce(charset, '') AS charset, body,
+             coalesce(format, '') AS format, coalesce(variables, '') AS variables
          FROM heptad_deliveries WHERE receipt_id = ANY ($1) AND state::text = 'queued' AND number >= 0 ORDER BY number",
     );
     let mut copies: HashMap<Uuid, Vec<RoutedCopy>> = HashMap::default();
@@ -107,6 +110,8 @@ async fn queued_copies(
             queue: row.try_get("queue")?,
             body: row.try_get::<Option<Vec<u8>>, _>("body")?.map(Into::into),
             failure: None,
+            format: row.try_get("format")?,
+            variables: row.try_get("variables")?,
             number: row.try_get::<i32, _>("number")?.cast_unsigned(),
             charset: row.try_get("charset")?,
         });

@@ -7,6 +7,7 @@ mod lanes;
 mod page;
 mod problems;
 mod resend;
+mod runs;
 mod search;
 mod show;
 mod summary;
@@ -97,6 +98,18 @@ impl StoreService for Api {
 
     async fn discard(&self, request: Request<DiscardRequest>) -> Answer<DiscardResponse> {
         answer(deliveries::discard(&self.0, request.into_inner()).await)
+    }
+
+    async fn read_state(&self, request: Request<ReadStateRequest>) -> Answer<ReadStateResponse> {
+        answer(runs::read_state(&self.0, request.into_inner()).await)
+    }
+
+    async fn commit_run(&self, request: Request<CommitRunRequest>) -> Answer<CommitRunResponse> {
+        answer(runs::commit(&self.0, request.into_inner()).await)
+    }
+
+    async fn read_decisions(&self, request: Request<ReadDecisionsRequest>) -> Answer<ReadDecisionsResponse> {
+        answer(runs::read_decisions(&self.0, request.into_inner()).await)
     }
 
     async fn read_lane(&self, request: Request<ReadLaneRequest>) -> Answer<ReadLaneResponse> {

@@ -160,7 +160,7 @@ fn again(store: &Store, original: &Found, id: ReceiptId, body: bytes::Bytes, onl
     let settings = store.process.config().sources.get(&summary.source).cloned().unwrap_or_default();
     let receipt =
         new_receipt(id, (&summary.source, &settings), summary.origin.clone(), body, &summary.charset);
-    let receipt = Receipt { schema: summary.schema.clone(), ..receipt };
+    let receipt = Receipt { schema: summary.schema.clone(), format: summary.format.clone(), ..receipt };
     if original.verdict == "parked" {
         Receipt { replaces: of_receipt, ..receipt }
     } else {

@@ -1,3 +1,4 @@
+use heptad_formats::{Document, Format, ValuePath};
 use heptad_hl7::identity::Identifier;
 use heptad_hl7::{Message, Path};
 use heptad_proto::v1::{Filter, ReceiptSummary, SearchRequest, SearchResponse};
@@ -171,6 +172,8 @@ fn given(text: &str) -> Option<String> {
 struct BodyTests {
     /// Each with the value in lower case that some occurrence must have.
     paths: Vec<(Path, String)>,
+    /// The same for the other formats.
+    values: Vec<(ValuePath, String)>,
     /// Numbers that were given with their authority or type.
     numbers: Vec<Identifier>,
 }
@@ -182,7 +185,12 @@ impl BodyTests {
             Ok(path) => Ok((path, value.to_lowercase())),
             Err(error) => Err(Refusal::Invalid(format!("{path}: {error}"))),
         };
-        let paths = filter.paths.iter().map(test).collect::<Result<_, _>>()?;
+        let (values, paths): (Vec<_>, Vec<_>) =
+            filter.paths.iter().partition(|(path, _)| path.starts_with('$'));
+        let paths = paths.into_iter().map(test).collect::<Result<_, _>>()?;
+        let values = values.into_iter().map(|(path, value)| Ok((path.parse()?, value.to_lowercase())));
+        let values =
+            values.collect::<Result<_, &str>>().map_err(|error| Refusal::Invalid(error.to_owned()))?;
         let mut numbers = Vec::new();
         for typed in [&mut filter.patient, &mut filter.text].into_iter().filter(|typed| typed.contains("^^^"))
         {
@@ -190,14 +198,27 @@ impl BodyTests {
             typed.clone_from(&number.value);
             numbers.push(Identifier { value: number.value.to_lowercase(), ..number });
         }
-        Ok(Self { paths, numbers })
+        Ok(Self { paths, values, numbers })
     }
 
     fn is_empty(&self) -> bool {
-        self.paths.is_empty() && self.numbers.is_empty()
+        self.paths.is_empty() && self.numbers.is_empty() && self.values.is_empty()
     }
 
     fn hold_for(&self, receipt: &ReceiptSummary) -> bool {
+        if !self.values.is_empty() {
+            let document = Document::decode(
+                Format::of_tag(&receipt.format),
+                &receipt.body,
+                receipt.charset.parse().unwrap_or_default(),
+            );
+            let has = |document: &Document, (path, wanted): &(ValuePath, String)| {
+                document.values(path).iter().any(|value| value.to_lowercase() == *wanted)
+            };
+            return self.paths.is_empty()
+                && self.numbers.is_empty()
+                && document.is_ok_and(|document| self.values.iter().all(|test| has(&document, test)));
+        }
         self.is_empty()
             || Message::parse(&bodies::joined(&receipt.body, &receipt.charset)).is_ok_and(|message| {
                 let mut held = message.patient_numbers();

@@ -1,5 +1,5 @@
 use foldhash::HashSet;
-use heptad_proto::v1::{Journey, MessageRow, ShowRequest, ShowResponse};
+use heptad_proto::v1::{Journey, MessageRow, ScriptLog, ShowRequest, ShowResponse};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
@@ -40,7 +40,16 @@ pub(super) async fn show(store: &Store, request: ShowRequest) -> Result<ShowResp
     found.sort_by_key(|found| std::cmp::Reverse(found.summary.stored_at));
 
     let mut deliveries = deliveries::in_full(&mut connection, &column(&found, |found| found.id)).await?;
+    let logs = sqlx::query_as(
+        "SELECT receipt_id, destination, text FROM heptad_script_logs WHERE receipt_id = ANY ($1) ORDER BY position",
+    );
+    let mut logs: Vec<(Uuid, String, String)> =
+        logs.bind(column(&found, |found| found.id)).fetch_all(&mut *connection).await?;
     let journey = |found: Found| Journey {
+        logs: logs
+            .extract_if(.., |(id, ..)| *id == found.id)
+            .map(|(_, destination, text)| ScriptLog { destination, text })
+            .collect(),
         deliveries: deliveries
             .extract_if(.., |delivery| delivery.receipt_id == found.summary.receipt_id)
             .collect(),

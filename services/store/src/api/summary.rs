@@ -12,7 +12,7 @@ use crate::{Error, Store, bodies};
 pub(super) const COLUMNS: &str = "
     id, message_id, revision, heptad_micros(accepted_at) AS accepted, heptad_micros(stored_at) AS stored, source,
     origin, schema, message_type, control_id, patient_id, patient_name, state, coalesce(reason, bin) AS why, follows,
-    charset, size, verdict, heptad_micros(routed_at) AS decided, rules_version";
+    format, charset, size, verdict, heptad_micros(routed_at) AS decided, rules_version";
 
 pub(super) struct Found {
     pub id: Uuid,
@@ -56,6 +56,7 @@ impl FromRow<'_, PgRow> for Found {
                 body: bytes::Bytes::new(),
                 charset: text("charset")?,
                 size: number("size")?,
+                format: text("format")?,
             },
         })
     }

@@ -15,6 +15,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("identity", include_str!("../../migrations/0005_identity.sql")),
     ("continuation", include_str!("../../migrations/0006_continuation.sql")),
     ("reconciliation", include_str!("../../migrations/0007_reconciliation.sql")),
+    ("scripts", include_str!("../../migrations/0008_scripts.sql")),
 ];
 
 impl Database {

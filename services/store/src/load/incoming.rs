@@ -18,7 +18,7 @@ use crate::terms::{self, has_value, patients};
 /// With the duplicate key, this stays under the 2,704 bytes of an index entry, in either letter case.
 const MAX_CONTROL_BYTES: usize = 1_500;
 /// For what is only shown in lists.
-const MAX_SUMMARY_BYTES: usize = 200;
+pub(super) const MAX_SUMMARY_BYTES: usize = 200;
 
 pub(crate) type DuplicateKey = [u8; 32];
 
@@ -27,8 +27,10 @@ pub(crate) struct Incoming {
     pub receipt: Receipt,
     /// Even a rejected message has what could be made out.
     pub summary: Summary,
-    /// Or why there is nothing to load.
+    /// Or why there is nothing to load into a schema's tables.
     pub content: Result<Content, String>,
+    /// In place of `content`, for a format other than HL7.
+    pub document: Option<super::documents::Readable>,
 }
 
 /// What a receipt is listed and found by.
@@ -83,13 +85,25 @@ impl Incoming {
             .map_or_else(|_| Uuid::from_u128(xxh3_128(&receipt.body)), |id| id.0);
         let content = match &receipt.rejection {
             Some(reason) => Err(reason.clone()),
+            None if !receipt.format.is_empty() => match super::documents::read(&receipt) {
+                Ok((summary, document)) => {
+                    return Self {
+                        id,
+                        receipt,
+                        summary,
+                        content: Err(String::new()),
+                        document: Some(document),
+                    };
+                }
+                Err(reason) => Err(reason),
+            },
             None => read_content(&receipt),
         };
         let (summary, content) = match content {
             Ok((summary, content)) => (summary, Ok(content)),
             Err(reason) => (salvage(&receipt), Err(reason)),
         };
-        Self { id, receipt, summary, content }
+        Self { id, receipt, summary, content, document: None }
     }
 
     /// What goes into a schema's tables. A resend has been there already.
@@ -226,7 +240,7 @@ fn salvage(receipt: &Receipt) -> Summary {
 }
 
 /// `None` for empty.
-fn cut(text: &str, max_bytes: usize) -> Option<String> {
+pub(super) fn cut(text: &str, max_bytes: usize) -> Option<String> {
     Some(without_nul(&text[..text.floor_char_boundary(max_bytes)]).into_owned())
         .filter(|text| !text.is_empty())
 }

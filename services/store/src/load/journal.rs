@@ -170,7 +170,7 @@ pub(super) async fn record(
         "heptad_receipts",
         "id, lane, serial, stored_at, accepted_at, source, origin, schema, size, charset, verdict, routed, reason, \
          message_id, revision, header, body, follows, only_destination, only_part, \
-         message_type, control_id, patient_id, patient_name, terms",
+         message_type, control_id, patient_id, patient_name, terms, format",
     );
     let mut held = Rows::new("heptad_held", "receipt_id, schema, duplicate_key, lane, receipt");
     let mut recorded = Vec::with_capacity(entries.len());
@@ -202,6 +202,7 @@ pub(super) async fn record(
         receipts.add(summary.message_type.as_deref()).add(summary.control_id.as_deref());
         receipts.add(summary.patient_id.as_deref()).add(summary.patient_name.as_deref());
         receipts.add((!summary.terms.is_empty()).then_some(&summary.terms[..]));
+        receipts.add(Some(&*receipt.format).filter(|format| !format.is_empty()));
 
         if verdict == LoadOutcome::Held {
             let key = incoming.loadable().and_then(|content| content.key.as_ref());

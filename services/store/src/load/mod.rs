@@ -6,6 +6,7 @@
 mod batch;
 mod cells;
 mod depth;
+mod documents;
 mod incoming;
 mod journal;
 mod lane;

@@ -56,9 +56,11 @@ impl<'a> Open<'a> {
             let aside =
                 |verdict, reason| Some(Entry { incoming, judgement: Judgement::aside(verdict), reason });
             decided.push(match (&incoming.content, intent) {
-                (Err(reason), _) => aside(LoadOutcome::Rejected, Some(reason.as_str())),
-                (Ok(_), Intent::Park { reason }) => aside(LoadOutcome::Parked, Some(reason)),
-                (Ok(_), _) if incoming.receipt.resend.is_some() => {
+                (Err(reason), _) if incoming.document.is_none() => {
+                    aside(LoadOutcome::Rejected, Some(reason.as_str()))
+                }
+                (_, Intent::Park { reason }) => aside(LoadOutcome::Parked, Some(reason)),
+                _ if incoming.receipt.resend.is_some() => {
                     let kept_in = journal::follows(incoming).and_then(|id| originals.get(&id).copied());
                     Some(Entry {
                         incoming,
@@ -66,6 +68,7 @@ impl<'a> Open<'a> {
                         reason: None,
                     })
                 }
+                (Err(_), _) => aside(LoadOutcome::New, None),
                 (Ok(content), _) if content.key.is_some_and(|key| holds.keys.contains(&key)) => {
                     aside(LoadOutcome::Held, None)
                 }
@@ -84,7 +87,9 @@ impl<'a> Open<'a> {
             write_messages(&mut transaction, &batch.schema, &loadable, &batch.needs, depth, now).await?;
         let mut loaded = (loadable.iter().zip(&written.judgements))
             .map(|(&(incoming, _), &judgement)| Entry { incoming, judgement, reason: None });
-        let entries = decided.into_iter().filter_map(|entry| entry.or_else(|| loaded.next())).collect();
+        let entries: Vec<Entry> =
+            decided.into_iter().filter_map(|entry| entry.or_else(|| loaded.next())).collect();
+        Box::pin(super::documents::write(&mut transaction, &entries)).await?;
         Ok(Self {
             transaction,
             lane,
@@ -133,6 +138,8 @@ impl<'a> Open<'a> {
                 charset: receipt.charset.clone(),
                 only: receipt.limited_to().cloned(),
                 routed: None,
+                format: receipt.format.clone(),
+                origin: receipt.origin.clone(),
             })
         };
         Ok(self.messages.iter().filter_map(to_route).collect())

@@ -71,7 +71,7 @@ impl Schema {
             return false;
         }
         self.forget_catalog();
-        self.grow(pool, &Needs::default()).await.is_ok()
+        matches!(self.grow(pool, &Needs::default()).await, Ok(_) | Err(Error::Retyped(_)))
     }
 
     /// Those that are no segment's.

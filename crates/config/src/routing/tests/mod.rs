@@ -1,14 +1,19 @@
 //! The rules, tested as users write them.
 
 mod findings;
+mod formats;
 mod matching;
 mod meaning;
 mod output;
+mod scripts;
 mod structure;
 mod values;
 
+use std::rc::Rc;
+
+use heptad_formats::Format;
 use heptad_hl7::{Charset, Message};
-use heptad_rules::{Decision, Original, Prepared};
+use heptad_rules::{Arrival, Body, Decision, Offline, Original, Prepared, Run, Scope};
 
 use crate::Config;
 
@@ -21,6 +26,29 @@ fn config(yaml: &str) -> Config {
 /// The header, then a segment from each line of `body`.
 fn message(body: &str) -> String {
     std::iter::once(HEADER).chain(body.lines().map(str::trim_start)).flat_map(|line| [line, "\r"]).collect()
+}
+
+/// What all destinations send, or the first failure. The message always arrives in the same way.
+fn apply(config: &Config, format: Format, text: &str, world: &Rc<Offline>) -> Result<Vec<String>, String> {
+    let accepted_at = "2026-01-05T10:00:00Z".parse().unwrap();
+    let run = Run::new(
+        Arrival { accepted_at, receipt: Default::default(), ..Arrival::now("any", "a.hl7") },
+        world.clone(),
+    );
+    let outcome = config.rules.apply(
+        Body { format, bytes: text.as_bytes(), charset: Charset::UTF_8 },
+        &run,
+        Scope::default(),
+    );
+    run.finish()?;
+    let mut sent = Vec::new();
+    for addressed in outcome.map_err(|failure| failure.to_string())?.destinations {
+        let copies = addressed.copies.map_err(|failure| failure.to_string())?;
+        sent.extend(copies.into_iter().map(|copy| {
+            copy.changed.map_or(text.to_owned(), |output| String::from_utf8(output.bytes).unwrap())
+        }));
+    }
+    Ok(sent)
 }
 
 /// Whether the match holds. The explanation must agree.

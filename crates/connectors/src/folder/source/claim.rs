@@ -174,9 +174,7 @@ impl Claim {
     /// Renaming keeps a file's time, so this is the order in which they were claimed.
     pub fn files(&self, settings: &FolderSource) -> Result<Vec<Entry>, Error> {
         let mut entries = Vec::new();
-        for name in
-            scan::names(&self.path)?.into_iter().filter(|name| settings.extension.strip(name).is_some())
-        {
+        for name in scan::names(&self.path)?.into_iter().filter(|name| settings.takes(name)) {
             let path = self.path.join(&name);
             entries.push(Entry {
                 stamp: fs::metadata(&path).to("examine", &path)?.into(),
@@ -193,6 +191,8 @@ impl Claim {
             claim: self.id,
             name: file.name.clone(),
             accepted: if may_resume { self.progress(file) } else { 0 },
+            format: None,
+            notes: Vec::new(),
         }
     }
 

@@ -112,7 +112,7 @@ impl Scanner {
                 continue;
             }
             let path = settings.path.join(name);
-            if settings.extension.strip(name).is_none() || is_hidden(name) {
+            if !settings.takes(name) || is_hidden(name) {
                 scan.left.foreign += u64::from(!path.is_dir());
                 continue;
             }

@@ -68,7 +68,7 @@ impl Exchange {
                 Unreadable::partial(abandoned, ReadError::Abandoned).into(),
             ));
         }
-        let messages = source.read(frame, source.settings.read_options());
+        let messages = source.read(frame, source.settings.split_options());
         if matches!(&messages[..], [only] if only.reading.is_err()) && heptad_hl7::is_empty_batch(frame) {
             return Self { messages: Vec::new(), end: arrivals.len(), is_batch: true };
         }

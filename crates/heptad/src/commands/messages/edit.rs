@@ -27,15 +27,20 @@ pub async fn run(Arguments { id, file, to }: Arguments, invocation: &Invocation)
     let (original, _) = repair::journey(&config, &id).await.map_err(refusal)?;
     let options =
         config.sources.get(&original.source).map(|source| source.read_options()).unwrap_or_default();
-    let mut pieces = heptad_hl7::split(&bytes, options);
+    let format = heptad_formats::Format::of_tag(&original.format);
+    let mut pieces = heptad_formats::split(&bytes, heptad_formats::Options::of_one(format, options));
     pieces.retain(|piece| !matches!(piece, Piece::Warning(_)));
-    let text = match &pieces[..] {
-        [Piece::Message(message)] => message.text(),
+    let message = match &pieces[..] {
+        [Piece::Message(message)] => message,
         [Piece::Unreadable(unreadable)] => bail!("{} cannot be read: {}", file.display(), unreadable.error),
         _ => bail!("{} must hold one message, not {}", file.display(), pieces.len()),
     };
-    let receipt_id =
-        repair::edit(&config, &original, &text, &to.unwrap_or_default()).await.map_err(refusal)?;
+    let to = to.unwrap_or_default();
+    let edited = match format {
+        heptad_formats::Format::Hl7 => repair::edit(&config, &original, &message.text(), &to).await,
+        _ => repair::replace(&config, &original, message.bytes.clone(), message.charset, &to).await,
+    };
+    let receipt_id = edited.map_err(refusal)?;
     invocation.answer(&Submitted { receipt_id, ..Submitted::default() }, |new| {
         format!("Accepted as {}.", new.receipt_id)
     })

@@ -75,6 +75,11 @@ fn steps(journey: &Journey, receipt: &ReceiptSummary) -> Vec<String> {
     if journey.routed_at != 0 {
         lines.push(step(journey.routed_at, format!("routed by rules {}", journey.rules_version)));
     }
+    lines.extend(
+        journey.logs.iter().map(|line| {
+            safe(&format!("  {}: {}", format!("Log {}", line.destination).trim_end(), line.text))
+        }),
+    );
     for delivery in &journey.deliveries {
         lines.push(safe(&format!("  To {}", target(delivery))));
         let earlier = delivery
@@ -107,7 +112,8 @@ fn outcome(state: DeliveryState, detail: &str) -> String {
 
 fn segments(body: &[u8], indent: &str) -> String {
     let text = String::from_utf8_lossy(body);
-    text.split_terminator('\r')
+    text.split(['\r', '\n'])
+        .filter(|line| !line.is_empty())
         .map(|segment| format!("{indent}{}", safe(segment)))
         .collect::<Vec<_>>()
         .join("\n")

@@ -7,14 +7,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use heptad_config::Config;
-use heptad_hl7::{Piece, ReadOptions, Splitter};
+use heptad_formats::{Options, Splitter};
+use heptad_hl7::Piece;
 use heptad_rules::unknown_name;
 
 /// Sources that neither the rules nor the reading tell apart.
 pub struct Origin {
     /// Empty when the configuration has none.
     pub sources: Vec<String>,
-    pub options: ReadOptions,
+    pub options: Options,
 }
 
 impl Origin {
@@ -30,21 +31,32 @@ pub fn origins(config: &Config, named: Option<&str>, file: Option<&Path>) -> Res
         bail!(unknown_name("source", name, &names));
     }
     let chosen = named.or_else(|| source_holding(config, file?));
+    // A file is tried with the sources of the format that its name suggests, if there are any, and else with those of HL7.
+    let extension = file.and_then(Path::extension).unwrap_or_default();
+    let formats = || config.sources.values().map(|source| source.format);
+    let format =
+        formats().find(|format| extension.eq_ignore_ascii_case(format.extension())).or(formats().min());
     let mut alike: BTreeMap<_, Origin> = BTreeMap::new();
-    for (name, source) in
-        config.sources.iter().filter(|(name, _)| chosen.is_none_or(|chosen| chosen == *name))
+    for (name, source) in config
+        .sources
+        .iter()
+        .filter(|(name, source)| chosen.map_or(Some(source.format) == format, |chosen| chosen == *name))
     {
-        let options = source.read_options();
+        let options = source.split_options();
         let bins = config.rules.bins().iter().map(|bin| bin.takes_from(name));
         let takers: Vec<bool> =
             bins.chain(config.rules.destinations().iter().map(|d| d.takes_from(name))).collect();
-        let origin = alike.entry((takers, options.charset.map(|charset| charset.name())));
+        let origin = alike.entry((
+            takers,
+            format!("{:?}", (options.read.charset, options.take, &source.csv)),
+            config.rules.has_transform(name).then_some(name),
+        ));
         origin.or_insert(Origin { sources: Vec::new(), options }).sources.push(name.clone());
     }
     let mut origins: Vec<_> = alike.into_values().collect();
     origins.sort_by(|a, b| a.sources.cmp(&b.sources));
     if origins.is_empty() {
-        origins.push(Origin { sources: Vec::new(), options: ReadOptions::default() });
+        origins.push(Origin { sources: Vec::new(), options: Options::default() });
     }
     Ok(origins)
 }
@@ -58,11 +70,7 @@ fn source_holding<'c>(config: &'c Config, file: &Path) -> Option<&'c str> {
 }
 
 /// Gives `visit` each piece of a file of any size, in order.
-pub fn read_file(
-    path: &Path,
-    options: ReadOptions,
-    mut visit: impl FnMut(Piece) -> Result<()>,
-) -> Result<()> {
+pub fn read_file(path: &Path, options: Options, mut visit: impl FnMut(Piece) -> Result<()>) -> Result<()> {
     let failure = || format!("cannot read {}", path.display());
     let mut file = File::open(path).with_context(failure)?;
     let (mut splitter, mut chunk) = (Splitter::new(options), vec![0; 1 << 16]);

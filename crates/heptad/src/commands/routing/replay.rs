@@ -8,9 +8,10 @@ use heptad_client as client;
 use heptad_config::Config;
 use heptad_proto::v1::Component;
 use heptad_proto::v1::{Filter, Only, ReceiptSummary, ResendRequest, SearchRequest, Target};
-use heptad_rules::unknown_name;
+use heptad_rules::{Arrival, Body, Offline, unknown_name};
 use heptad_runtime::Service;
 use serde::Serialize;
+use std::rc::Rc;
 
 use super::trial::Trial;
 use crate::commands::messages::filter::FilterArguments;
@@ -177,9 +178,24 @@ impl Plan {
     fn new(config: &Config, receipt: &ReceiptSummary, to: Option<&str>) -> Self {
         let trial = || {
             ensure!(receipt.state != "rejected", "it was rejected");
-            Trial::new(&config.rules, &receipt.source, &receipt.body, receipt.charset.parse()?)
+            let body = Body::stored(&receipt.format, &receipt.body, &receipt.charset);
+            let accepted_at = heptad_proto::time::timestamp(receipt.accepted_at).unwrap_or_default();
+            let arrival = Arrival { accepted_at, ..Arrival::now(&receipt.source, &receipt.origin) };
+            let trial = Trial::new(&config.rules, arrival, body, &(Rc::new(Offline::default()) as _));
+            trial.map_err(|rejection| anyhow!("{}", rejection.reason))
         };
         let (destinations, summary) = match trial() {
+            // Only the router has the real `state` and connections.
+            _ if config.routes_by_world && receipt.state != "rejected" => {
+                let takers = config
+                    .rules
+                    .destinations()
+                    .iter()
+                    .filter(|it| it.takes_from(&receipt.source) && to.is_none_or(|to| it.name == to));
+                let takers = Vec::from_iter(takers.map(|it| it.name.clone()));
+                let summary = format!("is left to the router, and may go to {}", takers.join(", "));
+                (takers, summary)
+            }
             Ok(mut trial) => {
                 trial.destinations.retain(|tried| to.is_none_or(|to| tried.judged.name == to));
                 let reached: Vec<_> = trial.reached().map(|tried| tried.judged.name.clone()).collect();

@@ -4,17 +4,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use heptad_config::Config;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use heptad_connectors::script::Ledger;
 use heptad_hl7::Piece;
+use heptad_rules::{Arrival, Body, LogLine, Offline, World};
 use serde::Serialize;
 
 use super::input::{self, Origin};
-use super::trial::Trial;
+use super::trial::{Rejection, Trial};
 use crate::invocation::Invocation;
 use crate::output::{self, counted, safe};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files of HL7 messages
+    /// Files of messages
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The source to take them for. Default: the one whose folder holds the file, or else each in turn
@@ -23,6 +28,9 @@ pub struct Arguments {
     /// Also print each whole message that would be sent
     #[arg(long)]
     full: bool,
+    /// Let scripts call their connections for real. `state` stays in memory
+    #[arg(long)]
+    connect: bool,
 }
 
 #[derive(Serialize)]
@@ -39,16 +47,34 @@ struct Entry {
 #[serde(untagged)]
 enum Reading {
     Routed(Trial),
-    Rejected { state: &'static str, reason: String },
+    Rejected {
+        state: &'static str,
+        reason: String,
+        /// Always empty.
+        destinations: [(); 0],
+        logs: Vec<LogLine>,
+    },
 }
 
 pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
-    let config = invocation.config()?;
+    let config = Arc::new(invocation.config()?);
+    Ledger::default().run(&config, |real| {
+        let world = Offline { connections: arguments.connect.then_some(real), ..Offline::default() };
+        try_files(&config, &arguments, &(Rc::new(world) as _), invocation)
+    })
+}
+
+fn try_files(
+    config: &Config,
+    arguments: &Arguments,
+    world: &Rc<dyn World>,
+    invocation: &Invocation,
+) -> Result<()> {
     let (mut entries, mut rejected) = (Vec::new(), 0);
     for file in &arguments.files {
-        let origins = input::origins(&config, arguments.source.as_deref(), Some(file))?;
+        let origins = input::origins(config, arguments.source.as_deref(), Some(file))?;
         for origin in &origins {
-            try_file(&config, file, origin, |entry| {
+            try_file(config, file, origin, world, |entry| {
                 rejected += usize::from(matches!(entry.result, Reading::Rejected { .. }));
                 if invocation.json {
                     entries.push(entry);
@@ -69,16 +95,21 @@ fn try_file(
     config: &Config,
     file: &Path,
     origin: &Origin,
+    world: &Rc<dyn World>,
     mut visit: impl FnMut(Entry) -> Result<()>,
 ) -> Result<()> {
-    let mut message = 0;
-    input::read_file(file, origin.options, |piece| {
+    let (mut message, name) = (0, file.file_name().unwrap_or_default().to_string_lossy());
+    let rejected =
+        |Rejection { reason, logs }| Reading::Rejected { state: "rejected", reason, destinations: [], logs };
+    input::read_file(file, origin.options.clone(), |piece| {
         let result = match piece {
             Piece::Message(raw) => {
-                Reading::Routed(Trial::new(&config.rules, origin.source(), &raw.bytes, raw.charset)?)
+                let body = Body { format: origin.options.format, bytes: &raw.bytes, charset: raw.charset };
+                Trial::new(&config.rules, Arrival::now(origin.source(), &name), body, world)
+                    .map_or_else(rejected, Reading::Routed)
             }
             Piece::Unreadable(unreadable) => {
-                Reading::Rejected { state: "rejected", reason: unreadable.error.to_string() }
+                rejected(Rejection { reason: unreadable.error.to_string(), logs: Vec::new() })
             }
             Piece::Warning(warning) => {
                 output::note(format_args!("warning: {}: {warning}", file.display()));
@@ -97,14 +128,24 @@ fn describe(entry: &Entry, source_matters: bool, full: bool) -> String {
     let place = safe(&format!("{}, message {}{from}", entry.file, entry.message));
     let trial = match &entry.result {
         Reading::Routed(trial) => trial,
-        Reading::Rejected { reason, .. } => return format!("{place} is rejected: {reason}\n\n"),
+        Reading::Rejected { reason, logs, .. } => {
+            return format!("{place} is rejected: {}\n{}\n", safe(reason), super::trial::logged(logs));
+        }
     };
-    let mut text =
-        format!("{place} ({} {}) {}\n{trial}", safe(&trial.kind), safe(&trial.control_id), trial.summary());
-    for tried in trial.reached().filter(|_| full) {
-        for sent in &tried.sent {
+    let mut text = format!(
+        "{place} ({}) {}\n{trial}",
+        safe(format!("{} {}", trial.kind, trial.control_id).trim_end()),
+        trial.summary()
+    );
+    for tried in trial.reached() {
+        for sent in tried.sent.iter().filter(|sent| full || !sent.is_compared) {
             text += &format!("  {} sends:\n", tried.judged.name);
-            text.extend(sent.text.split_terminator('\r').map(|segment| format!("      {}\n", safe(segment))));
+            text.extend(
+                sent.text
+                    .split(['\r', '\n'])
+                    .filter(|line| !line.is_empty())
+                    .map(|segment| format!("      {}\n", safe(segment))),
+            );
         }
     }
     text + "\n"

@@ -4,9 +4,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use heptad_config::Config;
-use heptad_config::route_tests::{Case, Sent as Expected};
+use std::rc::Rc;
+
+use heptad_config::route_tests::{Answer, Case, Sent as Expected};
+use heptad_formats::{Document, Format, Options, Value};
 use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
-use heptad_rules::{Change, diff, unknown_name};
+use heptad_rules::{Arrival, Body, Change, LogLine, Offline, World, diff, unknown_name};
 use heptad_runtime::Causes;
 use serde::Serialize;
 
@@ -26,6 +29,7 @@ struct TestResult<'a> {
     name: &'a str,
     passed: bool,
     differences: Vec<String>,
+    logs: Vec<LogLine>,
 }
 
 pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
@@ -39,9 +43,10 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
         .iter()
         .filter(|(name, _)| arguments.names.is_empty() || arguments.names.iter().any(|n| n == name));
     let judge = |(name, case)| {
-        let differences =
-            run_case(&config, case).unwrap_or_else(|error| vec![Causes(error.as_ref()).to_string()]);
-        TestResult { name, passed: differences.is_empty(), differences }
+        let mut logs = Vec::new();
+        let differences = run_case(&config, case, &mut logs)
+            .unwrap_or_else(|error| vec![Causes(error.as_ref()).to_string()]);
+        TestResult { name, passed: differences.is_empty(), differences, logs }
     };
     let results: Vec<_> = chosen.map(judge).collect();
     if results.is_empty() {
@@ -49,9 +54,11 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     }
     let failed = results.iter().filter(|result| !result.passed).count();
     invocation.answer(&results, |results| {
-        let lines = results.iter().flat_map(|TestResult { name, passed, differences }| {
+        let lines = results.iter().flat_map(|TestResult { name, passed, differences, logs }| {
             let heading = format!("{}  {name}\n", if *passed { "ok  " } else { "FAIL" });
-            std::iter::once(heading).chain(differences.iter().map(|line| format!("        {line}\n")))
+            std::iter::once(heading)
+                .chain(differences.iter().map(|line| format!("        {line}\n")))
+                .chain([super::trial::logged(logs)])
         });
         lines.chain([format!("{} passed, {failed} failed", results.len() - failed)]).collect()
     })?;
@@ -59,17 +66,60 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     Ok(())
 }
 
-fn run_case(config: &Config, case: &Case) -> Result<Vec<String>> {
+/// `state` starts as the case says, and carries from each of its messages to the next.
+fn world_of(case: &Case) -> Rc<dyn World> {
+    let json = |text: &str| Value::from_json(text).unwrap_or_else(|_| Value::Text(text.to_owned()));
+    let answer = |Answer { rows, status, body }: &Answer| {
+        let rows =
+            rows.as_ref().map(|rows| json(&rows.as_str().map_or_else(|| rows.to_string(), str::to_owned)));
+        let rows = match rows {
+            Some(Value::List(rows)) => rows,
+            other => Vec::from_iter(other),
+        };
+        let (count, text) = (rows.len(), Value::Text(body.clone()));
+        format!(
+            r#"{{"rows":{},"count":{count},"status":{},"headers":{{}},"text":{text}}}"#,
+            Value::List(rows),
+            status.unwrap_or(200)
+        )
+    };
+    let world = Offline::default();
+    world.state.replace(
+        case.state.iter().map(|(key, value)| (key.to_owned(), Some(json(value).to_string()))).collect(),
+    );
+    world.answers.replace(
+        case.answers.iter().map(|(name, all)| (name.to_owned(), all.iter().map(answer).collect())).collect(),
+    );
+    Rc::new(world)
+}
+
+fn run_case(config: &Config, case: &Case, logs: &mut Vec<LogLine>) -> Result<Vec<String>> {
     let origins = input::origins(config, case.source.as_deref(), case.file.as_deref())?;
     let [origin] = origins.as_slice() else {
         bail!("the result depends on the source; name it with `source`")
     };
-    let messages = messages(case.message.as_deref(), case.file.as_deref(), origin.options)?;
-    let mut differences = Vec::new();
+    let messages = messages(case.message.as_deref(), case.file.as_deref(), origin.options.clone())?;
+    let (mut differences, world) = (Vec::new(), world_of(case));
+    let name = case.file.as_ref().and_then(|file| file.file_name()).unwrap_or_default().to_string_lossy();
     for (number, raw) in (1..).zip(&messages) {
-        let trial = Trial::new(&config.rules, origin.source(), &raw.bytes, raw.charset)?;
-        let mut found = compare_route(case, &trial);
-        found.extend(compare_copies(case, &trial)?);
+        let body = Body { format: origin.options.format, bytes: &raw.bytes, charset: raw.charset };
+        let found = match Trial::new(&config.rules, Arrival::now(origin.source(), &name), body, &world) {
+            Ok(mut trial) => {
+                logs.append(&mut trial.logs);
+                let not_rejected = case
+                    .rejected
+                    .as_ref()
+                    .map(|_| format!("expected to be rejected, but it {}", trial.summary()));
+                [Vec::from_iter(not_rejected), compare_route(case, &trial), compare_copies(case, &trial)?]
+                    .concat()
+            }
+            Err(mut rejection) => {
+                logs.append(&mut rejection.logs);
+                let is_expected =
+                    case.rejected.as_ref().is_some_and(|words| rejection.reason.contains(words));
+                Vec::from_iter((!is_expected).then(|| format!("rejected by {}", rejection.reason)))
+            }
+        };
         let prefix = if messages.len() > 1 { format!("message {number}: ") } else { String::new() };
         differences.extend(found.into_iter().map(|line| format!("{prefix}{line}")));
     }
@@ -77,7 +127,7 @@ fn run_case(config: &Config, case: &Case) -> Result<Vec<String>> {
 }
 
 /// The messages of a case or of an expectation, written in place or kept in a file. Never none.
-fn messages(text: Option<&str>, file: Option<&Path>, options: ReadOptions) -> Result<Vec<RawMessage>> {
+fn messages(text: Option<&str>, file: Option<&Path>, options: Options) -> Result<Vec<RawMessage>> {
     let mut pieces = Vec::new();
     if let Some(file) = file {
         input::read_file(file, options, |piece| {
@@ -87,10 +137,13 @@ fn messages(text: Option<&str>, file: Option<&Path>, options: ReadOptions) -> Re
     } else if let Some(text) = text {
         // The configuration is text already, so it becomes the bytes that a sender would have sent.
         let charset =
-            options.charset.or_else(|| Charset::declared_by(text.as_bytes()).ok()).unwrap_or_default();
+            options.read.charset.or_else(|| Charset::declared_by(text.as_bytes()).ok()).unwrap_or_default();
         let bytes = charset.encode(text)?;
         let charset = Some(if charset.name().starts_with("UTF") { Charset::UTF_8 } else { charset });
-        pieces = heptad_hl7::split(&bytes, ReadOptions { charset, ..options });
+        pieces = heptad_formats::split(
+            &bytes,
+            Options { read: ReadOptions { charset, ..options.read }, ..options },
+        );
     }
     let mut messages = Vec::new();
     for piece in pieces {
@@ -120,6 +173,7 @@ fn compare_route(case: &Case, trial: &Trial) -> Vec<String> {
         let is_expected =
             is_listed == Some(true) || case.sent.get(name).is_some() || case.parked.get(name).is_some();
         let is_reached = trial.reached().any(|reached| reached.judged.name == *name);
+        let is_reached = is_reached && (tried.parked.is_some() || !tried.sent.is_empty());
         if is_expected && !is_reached {
             let cause = trial.bin.as_deref().and_then(bin_named).unwrap_or(&tried.judged);
             differ(format!("expected destination {name}, but the message {}", trial.summary()), Some(cause));
@@ -156,12 +210,35 @@ fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
     Ok(differences)
 }
 
+fn differs(path: &str, expected: &str, seen: &str) -> String {
+    let (expected, seen) = contrasted(expected, seen);
+    format!("{path} is {seen}, expected {expected}")
+}
+
+/// JSON, XML and CSV are compared as values, so their layout does not count.
+fn compare_document(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
+    let (document, mut differences) = (Document::new(sent.format, sent.text.clone()), Vec::new());
+    for (path, value) in expected.values.iter() {
+        let seen = document.values(&path.parse().map_err(anyhow::Error::msg)?).join(", ");
+        differences.extend((seen != value.as_str()).then(|| differs(path, value, &seen)));
+    }
+    let from_file = expected.file.as_ref().map(std::fs::read).transpose()?;
+    if let Some(bytes) = from_file.or(expected.message.clone().map(String::into_bytes)) {
+        let (wanted, _) = heptad_formats::text::decode(&bytes, Charset::UTF_8)?;
+        let plain = |text: &str| heptad_formats::text::with_line_feeds(text.trim_end());
+        let has_values = matches!(sent.format, Format::Json | Format::Xml | Format::Csv);
+        let is_same = plain(&wanted) == plain(&sent.text)
+            || has_values && Document::new(sent.format, &*wanted).value().ok() == Some(document.value()?);
+        differences.extend((!is_same).then(|| differs("the text", &wanted, &sent.text)));
+    }
+    Ok(differences)
+}
+
 fn compare_copy(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
+    if sent.format != Format::Hl7 {
+        return compare_document(expected, sent);
+    }
     let message = Message::parse_in(&sent.text, sent.charset)?;
-    let differs = |path: &str, expected: &str, seen: &str| {
-        let (expected, seen) = contrasted(expected, seen);
-        format!("{path} is {seen}, expected {expected}")
-    };
     let mut differences = Vec::new();
     for (path, value) in expected.values.iter() {
         // The whole of the path counts, or `PID-5: ''` would pass with a given name left in.
@@ -172,7 +249,10 @@ fn compare_copy(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
         }
     }
     if expected.message.is_some() || expected.file.is_some() {
-        let options = ReadOptions { charset: Some(sent.charset), ..ReadOptions::default() };
+        let options = Options::of_one(
+            Format::Hl7,
+            ReadOptions { charset: Some(sent.charset), ..ReadOptions::default() },
+        );
         let wanted = messages(expected.message.as_deref(), expected.file.as_deref(), options)?;
         let [wanted] = wanted.as_slice() else {
             bail!("give each expected message its own item under `sent`")

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use std::rc::Rc;
+
+use heptad_formats::Format;
 use heptad_hl7::{Charset, Message};
 use heptad_rules::{
-    Change, Decision, Destination, MatchResult, Original, Output, Prepared, Reason, Rules, diff,
+    Addressed, Arrival, Body, Change, LogLine, MatchResult, Outgoing, Reason, Rules, Run, Scope, World, diff,
 };
 use serde::Serialize;
 
@@ -25,6 +27,13 @@ pub struct Trial {
     pub bin: Option<String>,
     pub bins: Vec<Judged>,
     pub destinations: Vec<Tried>,
+    pub logs: Vec<LogLine>,
+}
+
+/// Why no destination was even tried.
+pub struct Rejection {
+    pub reason: String,
+    pub logs: Vec<LogLine>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -62,6 +71,10 @@ pub struct Sent {
     /// Whether the bytes are those received.
     pub unchanged: bool,
     pub changes: Vec<Change>,
+    pub format: Format,
+    /// Whether `changes` says all that there is to say.
+    #[serde(skip)]
+    pub is_compared: bool,
 }
 
 fn charset_name<S: serde::Serializer>(charset: &Charset, serializer: S) -> Result<S::Ok, S::Error> {
@@ -69,27 +82,43 @@ fn charset_name<S: serde::Serializer>(charset: &Charset, serializer: S) -> Resul
 }
 
 impl Trial {
-    pub fn new(rules: &Rules, source: &str, bytes: &[u8], charset: Charset) -> Result<Self> {
-        let text = charset.decode(bytes)?;
-        let message = Message::parse_in(&text, charset)?;
-        let original = Original { bytes, charset, message: &message };
-        let (state, bin) = match rules.route(source, &message) {
-            Decision::Binned(bin) => (State::Binned, Some(bin.name.clone())),
-            Decision::Unmatched => (State::Unmatched, None),
-            Decision::Matched(_) => (State::Matched, None),
+    /// A connection that cannot be called shows as the failure of the script that called it.
+    pub fn new(
+        rules: &Rules,
+        arrival: Arrival,
+        body: Body,
+        world: &Rc<dyn World>,
+    ) -> Result<Self, Rejection> {
+        let run = Run::new(arrival, world.clone()).forgiving();
+        let outcome = rules.apply(body, &run, Scope { only: None, explains: true });
+        let logs = run.finish().unwrap_or_default();
+        let outcome =
+            outcome.map_err(|failure| Rejection { reason: failure.to_string(), logs: logs.clone() })?;
+        let text = body.charset.decode_lossy(body.bytes);
+        let message = Message::parse_in(&text, body.charset).ok().filter(|_| body.format == Format::Hl7);
+        let state = match outcome.bin {
+            Some(_) => State::Binned,
+            None if outcome.destinations.iter().any(|addressed| addressed.matched.holds) => State::Matched,
+            None => State::Unmatched,
         };
-        let explanation = rules.explain(source, &message);
-        let destinations = explanation.destinations.into_iter().map(|(destination, result)| {
-            let goes = result.holds && state == State::Matched;
-            Tried::new(destination, result, goes.then_some(original))
-        });
         Ok(Self {
-            kind: message.header().field(9).raw().to_owned(),
-            control_id: message.header().field(10).value().into(),
+            kind: message
+                .as_ref()
+                .map_or(body.format.name(), |message| message.header().field(9).raw())
+                .to_owned(),
+            control_id: message
+                .as_ref()
+                .map(|message| message.header().field(10).value().into())
+                .unwrap_or_default(),
             state,
-            bin,
-            bins: explanation.bins.into_iter().map(|(bin, result)| Judged::new(&bin.name, result)).collect(),
-            destinations: destinations.collect::<Result<_>>()?,
+            bin: outcome.bin,
+            bins: outcome.bins.into_iter().map(|(bin, result)| Judged::new(&bin.name, result)).collect(),
+            destinations: outcome
+                .destinations
+                .into_iter()
+                .map(|addressed| Tried::new(addressed, body, message.as_ref()))
+                .collect(),
+            logs,
         })
     }
 
@@ -101,7 +130,14 @@ impl Trial {
     /// Such as `goes to emr, billing`.
     pub fn summary(&self) -> String {
         let name = |tried: &Tried| {
-            format!("{}{}", tried.judged.name, tried.parked.as_ref().map_or("", |_| " (parked)"))
+            let fate = if tried.parked.is_some() {
+                " (parked)"
+            } else if tried.sent.is_empty() {
+                " (dropped)"
+            } else {
+                ""
+            };
+            format!("{}{fate}", tried.judged.name)
         };
         match (&self.bin, self.state) {
             (Some(bin), _) => format!("is binned by {bin}"),
@@ -136,29 +172,43 @@ impl Judged {
 }
 
 impl Tried {
-    fn new(destination: &Destination, result: MatchResult, original: Option<Original>) -> Result<Self> {
-        let mut tried = Self {
-            judged: Judged::new(&destination.name, result),
+    fn new(
+        Addressed { destination, matched, copies }: Addressed,
+        received: Body,
+        original: Option<&Message>,
+    ) -> Self {
+        let sent = |Outgoing { format, changed, .. }: &Outgoing| {
+            let (bytes, charset) = changed
+                .as_ref()
+                .map_or((received.bytes, received.charset), |output| (&output.bytes, output.charset));
+            let text = charset.decode_lossy(bytes).into_owned();
+            let copy = Message::parse_in(&text, charset).ok().filter(|_| *format == Format::Hl7);
+            let changes = original.zip(copy).map(|(original, copy)| diff(original, &copy));
+            let unchanged = bytes == received.bytes;
+            Sent {
+                is_compared: unchanged || changes.is_some() || *format == Format::Binary,
+                changes: changes.unwrap_or_default(),
+                format: *format,
+                text,
+                charset,
+                unchanged,
+            }
+        };
+        Self {
+            judged: Judged::new(&destination.name, matched),
             link: destination.link.clone(),
             queue: destination.queue.clone(),
-            sent: Vec::new(),
-            parked: None,
-        };
-        let Some(original) = original else { return Ok(tried) };
-        let outputs = match destination.prepare(original) {
-            Ok(Prepared::Untouched) => {
-                vec![Output { bytes: original.bytes.to_vec(), charset: original.charset }]
-            }
-            Ok(Prepared::Changed(outputs)) => outputs,
-            Err(failure) => return Ok(Self { parked: Some(failure.to_string()), ..tried }),
-        };
-        for Output { bytes, charset } in outputs {
-            let text = charset.decode(&bytes)?.into_owned();
-            let changes = diff(original.message, &Message::parse_in(&text, charset)?);
-            tried.sent.push(Sent { text, charset, unchanged: bytes == original.bytes, changes });
+            sent: copies.iter().flatten().map(sent).collect(),
+            parked: copies.err().map(|failure| failure.to_string()),
         }
-        Ok(tried)
     }
+}
+
+pub fn logged(logs: &[LogLine]) -> String {
+    let line = |LogLine { destination, text }: &LogLine| {
+        format!("  {}: {}\n", format!("log {destination}").trim_end(), safe(text))
+    };
+    logs.iter().map(line).collect()
 }
 
 /// Every bin and destination, indented under a heading that the caller writes.
@@ -170,7 +220,8 @@ impl fmt::Display for Trial {
             write!(f, "{more}")
         };
         self.bins.iter().try_for_each(|bin| judged("bin", bin, &""))?;
-        self.destinations.iter().try_for_each(|tried| judged("destination", &tried.judged, tried))
+        self.destinations.iter().try_for_each(|tried| judged("destination", &tried.judged, tried))?;
+        f.write_str(&logged(&self.logs))
     }
 }
 
@@ -178,10 +229,10 @@ impl fmt::Display for Trial {
 impl fmt::Display for Tried {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if let Some(reason) = &self.parked {
-            return writeln!(f, "    parked: {reason}");
+            return writeln!(f, "    parked: {}", safe(reason));
         }
         if self.judged.matches && self.sent.is_empty() {
-            return writeln!(f, "    not sent, since a bin takes it");
+            return writeln!(f, "    not sent, since a bin takes it or a script drops it");
         }
         for (number, sent) in (1..).zip(&self.sent) {
             let part = if self.sent.len() > 1 {

@@ -61,9 +61,30 @@ pub fn read(files: Vec<PathBuf>, options: ReadOptions) -> Messages {
     messages
 }
 
+/// For a format other than HL7. Each file goes unread, for its source to cut into messages.
+pub fn read_whole(files: Vec<PathBuf>) -> Messages {
+    let (found, messages) = mpsc::channel(1);
+    let read = |path: PathBuf| {
+        let mut bytes = Vec::new();
+        open(&path)
+            .and_then(|mut input| input.read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let label = Label { file: path.display().to_string(), number: 1, control_id: String::new() };
+        Ok(Found {
+            label,
+            reading: Err(Unreadable { bytes, error: heptad_hl7::HeaderError::Missing.into() }),
+        })
+    };
+    std::thread::spawn(move || files.into_iter().try_for_each(|path| found.blocking_send(read(path)).ok()));
+    messages
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if path.as_os_str() == STANDARD_INPUT { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
 fn read_file(path: &Path, options: ReadOptions, found: &mpsc::Sender<Result<Found>>) -> Result<()> {
-    let mut input: Box<dyn Read> =
-        if path.as_os_str() == STANDARD_INPUT { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut input = open(path)?;
     let (mut splitter, mut chunk, mut number) = (Splitter::new(options), vec![0; 64 << 10], 0);
     loop {
         let length = input.read(&mut chunk)?;

@@ -38,9 +38,14 @@ pub async fn send(
         None => config.sources.values().next(),
     };
     let options = settings.map(|settings| settings.read_options()).unwrap_or_default();
+    let is_hl7 = settings.is_none_or(|settings| settings.format == heptad_formats::Format::Hl7);
     let mut ingest = IngestServiceClient::new(client::connect(config, Service::Ingest).await?);
 
-    let messages = files::read(files, ReadOptions { charset: charset.or(options.charset), ..options });
+    let messages = if is_hl7 {
+        files::read(files, ReadOptions { charset: charset.or(options.charset), ..options })
+    } else {
+        files::read_whole(files)
+    };
     let (step, mut steps) = mpsc::unbounded_channel();
     let state = (messages, step, source.unwrap_or_default());
     let requests = futures::stream::unfold(state, move |(mut messages, step, source)| async move {
@@ -69,8 +74,10 @@ pub async fn send(
         };
         let answer = answers.message().await.map_err(refusal);
         let answer = answer.and_then(|answer| answer.ok_or_else(|| anyhow!("ingest gave no answer")));
-        for receipt in answer.map_err(|error| error.context(format!("stopped at {label}")))?.receipts {
-            let outcome = Outcome::new(label.clone(), receipt.rejection);
+        for (number, receipt) in (label.number..)
+            .zip(answer.map_err(|error| error.context(format!("stopped at {label}")))?.receipts)
+        {
+            let outcome = Outcome::new(Label { number, ..label.clone() }, receipt.rejection);
             tally.add(Outcome { receipt_id: Some(receipt.receipt_id), ..outcome })?;
         }
     }

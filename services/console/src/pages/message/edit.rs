@@ -42,14 +42,14 @@ pub async fn page(
             .map(|name| (*name).to_owned())
             .unwrap_or_default();
     }
-    let edit = Edit { text: text_of(&receipt).replace('\r', "\n"), to, send: false };
+    let edit = Edit { text: heptad_formats::text::with_line_feeds(&text_of(&receipt)), to, send: false };
     Ok(editor(&context, &receipt, &deliveries, &edit, html! {}))
 }
 
 pub async fn submit(context: Context, Path(id): Path<String>, Form(edit): Form<Edit>) -> Reply {
     let (receipt, deliveries) = repair::journey(&context.config, &id).await?;
     let outcome = if edit.send {
-        match repair::edit(&context.config, &receipt, &edit.text, &edit.to).await {
+        match repair::edit(&context.config, &receipt, &edit.text.replace("\r\n", "\n"), &edit.to).await {
             Ok(new) => {
                 let back = format!("/messages/{}", receipt.receipt_id);
                 return Ok(actions::follow(
@@ -63,7 +63,7 @@ pub async fn submit(context: Context, Path(id): Path<String>, Form(edit): Form<E
             Err(status) => Err(Failure::from(status)),
         }
     } else {
-        preview(&context, &receipt, &edit)
+        tokio::task::block_in_place(|| preview(&context, &receipt, &edit))
     };
     // A refusal gives the text back, so that no typing is lost.
     Ok(match outcome {
@@ -77,13 +77,16 @@ pub async fn submit(context: Context, Path(id): Path<String>, Form(edit): Form<E
 
 fn preview(context: &Context, receipt: &ReceiptSummary, edit: &Edit) -> Result<Markup, Failure> {
     let (bytes, charset) = repair::encode(&context.config, receipt, &edit.text)?;
-    let edited = tester::read_one(&bytes, charset)?;
+    let format = heptad_formats::Format::of_tag(&receipt.format);
+    let edited = tester::read_one(&bytes, charset, format)?;
     let (before, after) = (text_of(receipt), edited.text());
     let before = Message::parse_in(&before, charset_of(receipt)).ok();
     Ok(html! {
-        h2 { "Your changes" }
-        .card.padded { (compared(before.as_ref(), Message::parse_in(&after, charset).ok().as_ref())) }
-        (tester::results(&context.config.rules, &receipt.source, &edited, &edit.to)?)
+        @if receipt.format.is_empty() {
+            h2 { "Your changes" }
+            .card.padded { (compared(before.as_ref(), Message::parse_in(&after, charset).ok().as_ref())) }
+        }
+        (tester::results(&context.config.rules, &receipt.source, &edited, format, &edit.to)?)
     })
 }
 

@@ -20,24 +20,25 @@ pub fn render(
     journey: &Journey,
     message: Option<&Message>,
 ) -> Markup {
-    let is_stored = !receipt.message_id.is_empty();
+    let is_stored = super::is_stored(receipt);
     html! {
-        ol.card.steps {
-            (step(receipt.accepted_at, "good", html! {
-                "Accepted from " strong { (receipt.source) } " " span.muted { (value(&receipt.origin)) }
-                @if !receipt.follows.is_empty() { ", in place of " a href={ "/messages/" (receipt.follows) } { "an earlier message" } }
-            }))
-            @if is_stored {
-                (step(receipt.stored_at, "good", html! { "Stored under " (receipt.schema) }))
-                (step(journey.routed_at, if journey.deliveries.is_empty() { "warn" } else { "good" }, routing(receipt, journey)))
-            } @else {
-                (step(receipt.stored_at, "bad", unstored(context, receipt)))
+            ol.card.steps {
+                (step(receipt.accepted_at, "good", html! {
+                    "Accepted from " strong { (receipt.source) } " " span.muted { (value(&receipt.origin)) }
+                    @if !receipt.follows.is_empty() { ", in place of " a href={ "/messages/" (receipt.follows) } { "an earlier message" } }
+                }))
+                @if is_stored {
+                    (step(receipt.stored_at, "good", html! { "Stored under " (receipt.schema) }))
+                    (step(journey.routed_at, if journey.deliveries.is_empty() { "warn" } else { "good" }, routing(receipt, journey)))
+                } @else {
+                    (step(receipt.stored_at, "bad", unstored(context, receipt)))
+                }
+            }
+            (crate::pages::tester::logged(journey.logs.iter().map(|line| (&*line.destination, &*line.text))))
+    @for (index, delivery) in journey.deliveries.iter().enumerate() {
+                (copy(context, receipt, delivery, message.filter(|_| index < COPIES_IN_FULL)))
             }
         }
-        @for (index, delivery) in journey.deliveries.iter().enumerate() {
-            (copy(context, receipt, delivery, message.filter(|_| index < COPIES_IN_FULL)))
-        }
-    }
 }
 
 fn step(at: i64, tone: &str, content: Markup) -> Markup {
@@ -49,7 +50,7 @@ fn routing(receipt: &ReceiptSummary, journey: &Journey) -> Markup {
         "stored" => { "Waits for the router" }
         "duplicate" => { "Not routed: it repeats a message that came shortly before" }
         "binned" => { "Taken by the bin " strong { (receipt.reason) } ", so it goes nowhere" }
-        "unmatched" => { "Matched no destination. " a href={ "/tester?message=" (receipt.receipt_id) } { "See why" } }
+        "unmatched" => { (if journey.logs.is_empty() { "Matched no destination. " } else { "No destination gets a copy. " }) a href={ "/tester?message=" (receipt.receipt_id) } { "See why" } }
         _ => {
             "Routed as " (counted(journey.deliveries.len() as u64, "outgoing message"))
             span.muted { " by rules " (journey.rules_version) }
@@ -90,8 +91,11 @@ fn copy(
             }
             @if let Some((body, original)) = delivery.body.as_ref().zip(message) {
                 @let text = sent_charset(receipt, original, body).decode_lossy(body);
-                details open { summary { "What the transform changed" } (compared(message, Message::parse(&text).ok().as_ref())) }
+                @if let Ok(sent) = Message::parse(&text) { details open { summary { "What the transform changed" } (compared(message, Some(&sent))) } }
                 details { summary { "The message as sent" } (segments(&text)) }
+            } @else if let Some(body) = delivery.body.as_ref().filter(|_| !receipt.format.is_empty()) {
+                @let text = delivery.charset.parse::<Charset>().unwrap_or_default().decode_lossy(body);
+                details open { summary { "The message as sent" } (segments(&text)) }
             }
             @if delivery.state() == DeliveryState::Parked {
                 (remedies(context, receipt, destination, &part.to_string()))

@@ -36,6 +36,12 @@ pub fn text_of(receipt: &ReceiptSummary) -> Cow<'_, str> {
     charset_of(receipt).decode_lossy(&receipt.body)
 }
 
+/// A message that is not HL7 has no MessageID, and has a reason only if it was turned away or binned.
+fn is_stored(receipt: &ReceiptSummary) -> bool {
+    !receipt.message_id.is_empty()
+        || !receipt.format.is_empty() && (receipt.reason.is_empty() || receipt.state == "binned")
+}
+
 pub async fn page(context: Context, Path(id): Path<String>, Query(view): Query<View>) -> Reply {
     let shown =
         services::store(&context.config).await?.show(ShowRequest { id: id.clone() }).await?.into_inner();
@@ -59,7 +65,7 @@ fn heading(context: &Context, receipt: &ReceiptSummary) -> Markup {
             a.button href={ (path) "/download" } { "Download" }
             @if receipt.state != "rejected" { a.button href={ "/tester?message=" (receipt.receipt_id) } { "Test routes" } }
             a.button href={ (path) "/edit" } { "Edit and resend" }
-            @if !receipt.message_id.is_empty() {
+            @if is_stored(receipt) {
                 (context.form(&format!("{path}/resend"), &[], html! {
                     button data-confirm="Send this message again to every destination that it matches?" { "Resend to all" }
                 }))
@@ -149,5 +155,9 @@ pub async fn download(context: Context, Path(id): Path<String>) -> Reply {
     if receipt.body.is_empty() && receipt.size > 0 {
         return Err(Failure::invalid("The bytes of this message are no longer in its table."));
     }
-    Ok(widgets::download(&format!("{}.hl7", receipt.receipt_id), "application/octet-stream", receipt.body))
+    Ok(widgets::download(
+        &format!("{}.{}", receipt.receipt_id, heptad_formats::Format::of_tag(&receipt.format).extension()),
+        "application/octet-stream",
+        receipt.body,
+    ))
 }

@@ -1,0 +1,10 @@
+const mrn = msg.get("PID-3.1");
+const family = msg.get("PID-5.1");
+const given = msg.get("PID-5.2");
+const facility = msg.get("MSH-4");
+const kind = msg.get("MSH-9.2");
+const name = `${family}, ${given}`;
+const account = `${facility}-${mrn}`;
+msg.set("PID-9", name);
+msg.set("PID-18", account);
+msg.set("MSH-5", kind);
