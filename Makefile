@@ -59,7 +59,7 @@ lint: $(if $(PYTHON),$(VENV)/bin/mypy) $(TOOLS)/buf ## Check formatting and lice
 	$(TOOLS)/buf lint proto
 	for released in integration-tests/formats/*/protobuf.binpb; do $(TOOLS)/buf breaking proto --against $$released || exit; done
 	$(TOOLS)/biome lint --error-on-warnings crates/script/js crates/config/benches
-shellcheck $(SCRIPTS)
+	shellcheck $(SCRIPTS)
 	$(if $(PYTHON),$(VENV)/bin/ruff check --no-cache $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/ruff format --no-cache --check --line-length 110 $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/mypy --strict --ignore-missing-imports --cache-dir $(VENV)/cache $(PYTHON))

@@ -33,7 +33,16 @@ const EXPECTED: [(&[&str], &[&str]); 5] = [
     ),
     (
         &["admin"],
-        &["TokenService/", "AuditService/", "StoreService/Erase", "RecordService/Re", "GET /audit "],
+        &[
+            "TokenService/",
+            "AuditService/",
+            "StoreService/Erase",
+            "StoreService/ReadState",
+            "StoreService/ReadDecisions",
+            "StoreService/CommitRun",
+            "RecordService/Re",
+            "GET /audit ",
+        ],
     ),
     (
         &["operator", "admin"],

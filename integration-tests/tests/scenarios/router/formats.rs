@@ -1,4 +1,4 @@
-use heptad_integration_tests::{Engine, eventually_eq};
+use heptad_integration_tests::{Engine, Service, eventually_eq};
 
 const SITE: &str = "
     sources:
@@ -56,6 +56,7 @@ async fn other_formats_are_stored_routed_found_edited_replayed_and_erased() {
     eventually_eq("the replay", 3, async || out().len()).await;
     assert_eq!(out()[1..], ["MRN,Name,Ward\r\n008,Bo,ICU\r\n", "MRN,Name,Ward\r\n007,Ada,ICU\r\n"]);
 
+    engine.start(Service::Console);
     let page = engine.web().await.signed_in(&engine.secret()).await.get(&format!("/messages/{bo}")).await;
     page.shows(&["008,Bo,ER", "Matched no destination"]);
     engine.run(&["messages", "erase", "008", "--yes"]).await;
