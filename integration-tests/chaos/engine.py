@@ -120,7 +120,11 @@ class Engine:
                 "archive": {"folder": {"path": "out"}, "retry_max": "2s"},
                 "counted": {"folder": {"path": "counted"}, "retry_max": "2s"},
             },
-            "destinations": {"emr": {"link": "emr"}, "archive": {"link": "archive"}, "counted": {"link": "counted", "transform": [{"script": COUNTER}]}},
+            "destinations": {
+                "emr": {"link": "emr"},
+                "archive": {"link": "archive"},
+                "counted": {"link": "counted", "transform": [{"script": COUNTER}]},
+            },
         }
         self.configure(config)
         environment = [

@@ -19,7 +19,8 @@ for folder in etc usr var; do
 done
 
 tar -xzf "$work"/heptad-*.tar.gz -C "$work"
-"$work"/heptad-*-linux/heptad --version
+unpacked=("$work"/heptad-*-linux/heptad)
+"${unpacked[0]}" --version
 
 dpkg --install "$work"/heptad_*.deb
 unit=/lib/systemd/system/heptad.service
