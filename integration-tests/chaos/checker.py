@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-
 # Promise 10, in seconds.
 SHOWS_WITHIN = 60
 
