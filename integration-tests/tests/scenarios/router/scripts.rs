@@ -1,4 +1,4 @@
-use heptad_integration_tests::{Engine, Kind, Message, Receiver, Service, Site, eventually_eq};
+use heptad_integration_tests::{Engine, HttpServer, Kind, Message, Receiver, Service, Site, eventually_eq};
 use serde_json::json;
 
 fn sent(engine: &Site, folder: &str) -> Vec<String> {
@@ -130,4 +130,39 @@ destinations:
         let report = site.refused(&["check"]).await;
         assert!(report.contains(place), "{report}");
     }
+}
+
+#[tokio::test]
+async fn a_web_services_answer_reaches_a_links_url_and_what_is_disabled_waits() {
+    let server = HttpServer::start(|nth, _| {
+        (if nth == 0 { "503 Service Unavailable" } else { "200 OK" }, br#"{"sex": "f&m"}"#.to_vec())
+    })
+    .await;
+    let address = server.address;
+    let engine = Engine::new(&format!(
+        "connections: {{ mpi: {{ http: {{ url: 'http://{address}/r4', headers: {{ X-Key: k }} }} }} }}
+sources:
+  lab: {{ folder: {{ path: in, poll: 50ms }} }}
+  off: {{ folder: {{ path: off, poll: 50ms }}, enabled: false }}
+links:
+  api: {{ http: {{ url: 'http://{address}/{{PID-3.1}}?sex={{vars.sex}}', method: PUT, headers: {{ X-Id: '{{MSH-10}}' }} }} }}
+  asleep: {{ folder: {{ path: asleep }}, enabled: false }}
+destinations:
+  api: {{ link: api, transform: [script: \"vars.sex = http('mpi').get(['Patient', msg.get('PID-3.1')]).json().sex\"] }}
+  asleep: {{ link: asleep }}"
+    )).await;
+    engine.drop_messages("off/a.hl7", &[Message::adt("OFF", "P")]);
+    engine.drop_messages("in/a.hl7", &[Message::adt("A", "7/../8")]);
+    engine.start_all();
+
+    let requests = server.wait_for(3).await;
+    let targets =
+        Vec::from_iter(requests.iter().map(|request| request.line.trim_end().trim_end_matches(" HTTP/1.1")));
+    assert_eq!(
+        targets,
+        ["GET /r4/Patient/7%2F..%2F8", "GET /r4/Patient/7%2F..%2F8", "PUT /7%2F..%2F8?sex=f%26m"]
+    );
+    assert_eq!((&*requests[1].headers["x-key"], &*requests[2].headers["x-id"]), ("k", "A"));
+    engine.wait_for_problem("its link has `enabled: false`").await;
+    assert_eq!((engine.files("off").len(), engine.files("asleep").len()), (1, 0));
 }

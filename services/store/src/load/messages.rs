@@ -114,7 +114,8 @@ async fn lock_duplicates(
     }
     let (keys, controls): (Vec<&[u8]>, Vec<&str>) =
         keyed.into_iter().map(|(key, control)| (&key[..], control)).unzip();
-    let columns = "MessageID, Revision, Digest, PatientID, heptad_micros(LastRouted)";
+    // Without the cast, a user's change of that column's type would break the prepared statement for good.
+    let columns = "MessageID, Revision, Digest, PatientID::text, heptad_micros(LastRouted)";
     let table = schema.data_table();
     // A locked row is read as the lock found it, which may be newer than the statement's snapshot.
     let query = format!(

@@ -64,7 +64,7 @@ impl LaneWork {
                 Err(error) => error,
             };
             match error.fault() {
-                _ if schema.forget_if_changed(&database.writers(), &error).await => {}
+                _ if schema.forget_if_changed(&database.writers(), &error).await => depth = Depth::Cells,
                 Fault::Race => {}
                 Fault::Locked if database.evict_frozen().await? => {}
                 Fault::Locked if depth > Depth::Receipt => {
