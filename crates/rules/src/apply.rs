@@ -109,15 +109,12 @@ impl Rules {
                 view: View::new(&outlines[index], run),
                 cache: Cache::new(self.paths),
             };
-            match self.bin_of(&candidate, run, scope, &mut outcome)? {
-                Some(bin) if bodies.len() > 1 => {
-                    run.log(&format!("part {} was taken by the bin {}", index + 1, bin.name))
-                }
-                Some(_) => {}
-                None => {
-                    candidates.push((candidate, is_changed));
-                    continue;
-                }
+            let Some(bin) = self.bin_of(&candidate, run, scope, &mut outcome)? else {
+                candidates.push((candidate, is_changed));
+                continue;
+            };
+            if bodies.len() > 1 {
+                run.log(&format!("part {} was taken by the bin {}", index + 1, bin.name));
             }
             if index + 1 == bodies.len() && candidates.is_empty() {
                 let each = self.destinations.iter().filter(|_| scope.explains);

@@ -123,7 +123,7 @@ impl Document {
     ) -> Result<Node, Problem> {
         let file = files.len();
         let (text, _, malformed) = encoding_rs::UTF_8.decode(content);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = heptad_formats::text::with_line_feeds(&text);
         let unreadable =
             text.chars().position(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER);
         let root = match unreadable {

@@ -14,7 +14,7 @@ use heptad_tls as tls;
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 
 use super::json;
 use crate::link::{
@@ -51,13 +51,8 @@ impl Http {
         }
     }
 
-    /// Messages go to the configured address alone: through no proxy, and after no redirect.
     fn make_client(&self) -> Result<Client, ConnectError> {
-        let builder = Client::builder()
-            .user_agent(concat!("heptad/", env!("CARGO_PKG_VERSION")))
-            .tls_backend_preconfigured(tls::client(&self.config.tls)?)
-            .no_proxy()
-            .redirect(redirect::Policy::none())
+        let builder = super::client(&self.config.tls)?
             .connect_timeout(CONNECT_WITHIN.min(self.config.timeout.0 / 2))
             .timeout(self.config.timeout.0);
         builder.build().map_err(|error| self.cannot_connect(error))

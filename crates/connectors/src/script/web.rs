@@ -6,7 +6,7 @@ use heptad_config::scripts::HttpConnection;
 use heptad_rules::Unanswered;
 use heptad_runtime::Causes;
 use reqwest::header::HeaderMap;
-use reqwest::{Client, Method, Url, redirect};
+use reqwest::{Client, Method, Url};
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 
@@ -18,12 +18,8 @@ pub(super) struct Web {
 
 impl Web {
     pub fn new(settings: &HttpConnection) -> Result<Self, String> {
-        let tls = heptad_tls::client(&settings.tls).map_err(|error| Causes(&error).to_string())?;
-        let builder = Client::builder()
-            .user_agent(concat!("heptad/", env!("CARGO_PKG_VERSION")))
-            .tls_backend_preconfigured(tls);
-        let client =
-            builder.no_proxy().redirect(redirect::Policy::none()).timeout(settings.timeout.0).build();
+        let builder = crate::http::client(&settings.tls).map_err(|error| Causes(&error).to_string())?;
+        let client = builder.timeout(settings.timeout.0).build();
         let base = settings.url.expose().parse().map_err(|_| "its URL cannot be used")?;
         Ok(Self {
             client: client.map_err(|error| error.to_string())?,
