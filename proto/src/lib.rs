@@ -50,6 +50,34 @@ impl v1::Receipt {
     }
 }
 
+impl v1::Stored {
+    /// Set when its sender waits, or waited, for an answer.
+    pub fn question(&self) -> Option<&v1::Question> {
+        self.context.as_ref()?.question.as_ref()
+    }
+}
+
+impl v1::Queued {
+    /// Whether a sender waits, or waited, for its answer.
+    pub fn is_question(&self) -> bool {
+        self.expires_at != 0
+    }
+}
+
+impl v1::Answer {
+    /// Tells the sender that there will be none.
+    pub fn failure(reason: impl Into<String>) -> Self {
+        Self { failure: reason.into(), ..Self::default() }
+    }
+}
+
+impl v1::ConnectionTest {
+    /// The step that failed, if one did.
+    pub fn failure(&self) -> Option<&v1::TestedStep> {
+        self.steps.iter().find(|step| !step.passed)
+    }
+}
+
 impl v1::Place {
     /// Just before this place, and not before the one that precedes it in its lane.
     pub fn before(self) -> Self {

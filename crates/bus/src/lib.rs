@@ -14,6 +14,7 @@
 //!
 //! What is not settled stays on the broker, and the next reader of that subject starts with it.
 
+mod answers;
 mod error;
 pub mod name;
 mod nats;
@@ -22,6 +23,7 @@ mod state;
 mod stream;
 mod streams;
 
+pub use answers::AwaitedAnswer;
 pub use error::Error;
 pub use nats::bucket::Versioned;
 pub use nats::connection::Bus;

@@ -48,6 +48,15 @@ pub fn clipped(text: &str, bytes: usize) -> (&str, bool) {
     (&text[..text.floor_char_boundary(bytes)], text.len() > bytes)
 }
 
+/// A step of connecting.
+pub fn step(step: heptad_proto::v1::Step) -> String {
+    if step == heptad_proto::v1::Step::Tls {
+        "TLS".to_owned()
+    } else {
+        step.as_str_name()["STEP_".len()..].to_lowercase().replace('_', " ")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,8 +7,8 @@ use http::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::console::is_web_url;
 use crate::links::{Hours, header};
+use crate::values::is_web_url;
 use crate::values::present;
 use crate::{Address, Config, Findings, LocalPath, Secret, TimeSpan, Tls};
 
@@ -164,6 +164,27 @@ pub enum MailSecurity {
     Plain,
 }
 
+impl Email {
+    /// All but its recipients.
+    pub(crate) fn check_account(&self, checker: &mut crate::findings::Checker) {
+        let is_host = |name: &String| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic());
+        checker.require(
+            self.hello.as_ref().is_none_or(is_host),
+            "hello",
+            "is a host's name, such as heptad.example.org",
+        );
+        if !EmailAddress::is_valid(&self.from) {
+            checker.within("from").fault(format!("`{}` is not an e-mail address", self.from));
+        }
+        checker.require(self.user.is_some() == self.password.is_some(), "user", "and `password` go together");
+        if self.user.is_some() && self.security == MailSecurity::Plain && !self.server.is_loopback() {
+            checker
+                .within("security")
+                .fault("the password would cross the network in clear; use starttls or tls");
+        }
+    }
+}
+
 impl Config {
     /// The destination that a key of `alerts.silence` names, unless it names a source.
     pub fn silent_destination<'a>(&self, key: &'a str) -> Option<&'a str> {
@@ -202,27 +223,11 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         }
     }
     if let Some(email) = &alerts.email {
-        let mut fault = |key, cause: &str| findings.fault(&["alerts", "email", key], cause);
-        if email
-            .hello
-            .as_ref()
-            .is_some_and(|name| name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_graphic()))
-        {
-            fault("hello", "`hello` is a host's name, such as heptad.example.org");
-        }
-        for (key, address) in email.to.iter().map(|to| ("to", to)).chain([("from", &email.from)]) {
-            if !EmailAddress::is_valid(address) {
-                fault(key, &format!("`{address}` is not an e-mail address"));
-            }
-        }
-        if email.to.is_empty() {
-            fault("to", "`to` needs an address");
-        }
-        if email.user.is_some() != email.password.is_some() {
-            fault("user", "`user` and `password` go together");
-        }
-        if email.user.is_some() && email.security == MailSecurity::Plain && !email.server.is_loopback() {
-            fault("security", "the password would cross the network in clear; use starttls or tls");
+        let mut checker = findings.at(&["alerts", "email"]);
+        email.check_account(&mut checker);
+        checker.require(!email.to.is_empty(), "to", "needs an address");
+        for address in email.to.iter().filter(|address| !EmailAddress::is_valid(address)) {
+            checker.within("to").fault(format!("`{address}` is not an e-mail address"));
         }
     }
 }

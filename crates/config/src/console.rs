@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::Url;
 
+use crate::values::is_web_url;
 use crate::values::present;
 use crate::{Address, Config, Findings, TimeSpan, Tls};
 
@@ -31,7 +31,7 @@ impl Default for Console {
 impl Console {
     /// Whether browsers come by HTTPS, be it to the console or to a proxy.
     pub fn is_encrypted(&self) -> bool {
-        let url = self.url.as_deref().and_then(|url| Url::parse(url).ok());
+        let url = self.url.as_deref().and_then(|url| url::Url::parse(url).ok());
         self.tls.is_some() || url.is_some_and(|url| url.scheme() == "https")
     }
 }
@@ -52,8 +52,4 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
                      `url` of a proxy";
         findings.warn(&["console", "listen"], cause);
     }
-}
-
-pub(crate) fn is_web_url(text: &str) -> bool {
-    Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }

@@ -10,6 +10,7 @@ pub mod alerts;
 pub mod broker;
 pub mod console;
 mod error;
+pub mod files;
 mod findings;
 mod json_schema;
 pub mod links;
@@ -37,7 +38,10 @@ use serde::Deserialize;
 
 pub use crate::error::{ConfigError, Problem};
 pub use crate::findings::Findings;
-pub use crate::values::{Address, ByteSize, LocalPath, Priority, Secret, TimeSpan, Tls};
+pub use crate::values::{
+    Address, Auth, ByteSize, DatabaseUrl, Dialect, HexBytes, LocalPath, Network, Priority, Secret, TimeSpan,
+    Tls,
+};
 use crate::yaml::Document;
 
 /// The whole of heptad.yaml. Every section may be left out.

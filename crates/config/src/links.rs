@@ -1,6 +1,8 @@
 //! The `links` section.
 
 mod answers;
+mod database;
+mod email;
 mod folder;
 mod http;
 mod mllp;
@@ -10,20 +12,27 @@ use heptad_rules::ScriptSource;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::answers::{Action, OnAck};
-pub use self::folder::{FolderLink, LineEnd};
+pub use self::answers::{Action, Answer, OnAck};
+pub use self::database::DatabaseLink;
+pub use self::email::EmailLink;
+pub use self::folder::FolderLink;
 pub(crate) use self::http::header;
 pub use self::http::{BodyFormat, HttpLink, Method};
 pub use self::mllp::{AwaitedAck, MllpLink};
 pub(crate) use self::pace::Zone;
 pub use self::pace::{Hours, RateLimit};
+pub use crate::files::LineEnd;
+use crate::files::{S3Link, SftpLink, Writing};
+use crate::findings::Checker;
 use crate::values::present;
 use crate::{Config, Findings, TimeSpan, Tls};
 
 const MAX_REPEATS: u32 = 16;
 const MAX_CONNECTIONS: u32 = 64;
 
-/// A receiver of messages. It has one of `mllp`, `folder`, `http` and `script`.
+const KINDS: &str = "`mllp`, `folder`, `http`, `script`, `sftp`, `s3`, `database`, `email` and `source`";
+
+/// A receiver of messages. It has one of its first nine keys.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Link {
@@ -36,6 +45,18 @@ pub struct Link {
     /// Runs for each copy, and sends it through `connections`.
     #[serde(deserialize_with = "present")]
     pub script: Option<ScriptSource>,
+    #[serde(deserialize_with = "present")]
+    pub sftp: Option<SftpLink>,
+    #[serde(deserialize_with = "present")]
+    pub s3: Option<S3Link>,
+    #[serde(deserialize_with = "present")]
+    pub database: Option<DatabaseLink>,
+    #[serde(deserialize_with = "present")]
+    pub email: Option<EmailLink>,
+    /// The source that takes each copy as a new message.
+    pub source: Option<String>,
+    /// What is done with the receiver's answer.
+    pub answer: Answer,
     /// With false, its copies wait. Default: true.
     pub enabled: bool,
     /// The longest wait between tries. Default: 30s.
@@ -46,6 +67,8 @@ pub struct Link {
     pub on_ack: OnAck,
     /// A message that is refused this many times with `retry` is parked. Default: 8.
     pub max_tries: u32,
+    /// A message that was sent this many times without an answer is parked. Default: never.
+    pub max_unanswered: Option<u32>,
     /// This many parked in a row hold the queue; 0 means never. Default: 5.
     pub hold_after: u32,
     /// The most messages to send, such as `50/s` or `600/m`.
@@ -60,6 +83,11 @@ pub enum LinkKind<'a> {
     Folder(&'a FolderLink),
     Http(&'a HttpLink),
     Script(&'a ScriptSource),
+    Sftp(&'a SftpLink),
+    S3(&'a S3Link),
+    Database(&'a DatabaseLink),
+    Email(&'a EmailLink),
+    Source(&'a str),
 }
 
 impl<'a> LinkKind<'a> {
@@ -70,25 +98,73 @@ impl<'a> LinkKind<'a> {
             Self::Folder(_) => "folder",
             Self::Http(_) => "http",
             Self::Script(_) => "script",
+            Self::Sftp(_) => "sftp",
+            Self::S3(_) => "s3",
+            Self::Database(_) => "database",
+            Self::Email(_) => "email",
+            Self::Source(_) => "source",
         }
     }
 
     /// Where it sends to, as every role may see it.
     pub fn address(self) -> String {
         match self {
-            Self::Mllp(mllp) => mllp.address.to_string(),
+            Self::Mllp(mllp) => mllp.place(),
             Self::Folder(folder) => folder.path.display().to_string(),
             Self::Http(http) => http.origin(),
             Self::Script(ScriptSource::File(file)) => file.clone(),
             Self::Script(ScriptSource::Code(_)) => "a script".to_owned(),
+            Self::Sftp(sftp) => sftp.server().location(),
+            Self::S3(s3) => s3.server().location(),
+            Self::Database(database) => database.url.to_string(),
+            Self::Email(email) => email.account.iter().map(|account| account.server.to_string()).collect(),
+            Self::Source(source) => source.to_owned(),
         }
     }
 
     pub fn tls(self) -> Option<&'a Tls> {
         match self {
             Self::Mllp(mllp) => mllp.tls.as_ref(),
-            Self::Folder(_) | Self::Script(_) => None,
             Self::Http(http) => Some(&http.tls),
+            Self::S3(s3) => Some(&s3.tls),
+            Self::Folder(_)
+            | Self::Script(_)
+            | Self::Sftp(_)
+            | Self::Database(_)
+            | Self::Email(_)
+            | Self::Source(_) => None,
+        }
+    }
+
+    /// For a link to files.
+    pub fn writing(self) -> Option<Writing> {
+        match self {
+            Self::Folder(folder) => Some(folder.writing()),
+            Self::Sftp(sftp) => Some(sftp.writing()),
+            Self::S3(s3) => Some(s3.writing()),
+            Self::Mllp(_)
+            | Self::Http(_)
+            | Self::Script(_)
+            | Self::Database(_)
+            | Self::Email(_)
+            | Self::Source(_) => None,
+        }
+    }
+
+    fn check(self, config: &Config, link: &mut Checker) {
+        if let Self::Source(source) = self {
+            return link.require_known("source", "source", source, config.sources.keys());
+        }
+        let checker = &mut link.within(self.name());
+        self.writing().inspect(|writing| writing.check(checker));
+        match self {
+            Self::Mllp(mllp) => mllp.check(checker),
+            Self::Http(http) => http.check(checker),
+            Self::Sftp(sftp) => sftp.server().check(checker),
+            Self::S3(s3) => s3.server().check(checker),
+            Self::Database(database) => database.check(checker),
+            Self::Email(email) => email.check(checker),
+            Self::Folder(_) | Self::Script(_) | Self::Source(_) => {}
         }
     }
 }
@@ -100,17 +176,19 @@ impl Link {
 
     /// How long it may be idle on purpose while messages wait.
     pub fn longest_pause(&self) -> std::time::Duration {
-        let gather = match self.kind() {
-            LinkKind::Folder(folder) => folder.gather.0,
-            LinkKind::Mllp(_) | LinkKind::Http(_) | LinkKind::Script(_) => std::time::Duration::ZERO,
-        };
+        let gather = self.kind().writing().map(|writing| writing.gather.0).unwrap_or_default();
         gather + self.rate_limit.as_ref().map(|limit| limit.gap).unwrap_or_default()
     }
 
     /// Where it sends to. It may hold a secret.
     pub fn receiver(&self) -> String {
         match self.kind() {
-            kind @ (LinkKind::Mllp(_) | LinkKind::Folder(_)) => kind.address(),
+            kind @ (LinkKind::Mllp(_) | LinkKind::Folder(_) | LinkKind::Sftp(_) | LinkKind::S3(_)) => {
+                kind.address()
+            }
+            LinkKind::Database(database) => format!("{} {:?}", database.url, database.statement),
+            LinkKind::Email(email) => format!("email {:?}", email.to),
+            LinkKind::Source(source) => format!("source {source}"),
             LinkKind::Http(http) => http.url().to_string(),
             LinkKind::Script(script) => format!("{script:?}"),
         }
@@ -120,19 +198,24 @@ impl Link {
     pub fn connections(&self) -> u32 {
         match self.kind() {
             LinkKind::Mllp(mllp) => mllp.connections,
-            LinkKind::Folder(_) | LinkKind::Script(_) => 1,
             LinkKind::Http(http) => http.connections,
+            _ => 1,
         }
     }
 
     pub(crate) fn kinds(&self) -> impl Iterator<Item = LinkKind<'_>> {
-        let (folder, http) = (self.folder.iter().map(LinkKind::Folder), self.http.iter().map(LinkKind::Http));
-        self.mllp
-            .iter()
-            .map(LinkKind::Mllp)
-            .chain(folder)
-            .chain(http)
-            .chain(self.script.iter().map(LinkKind::Script))
+        let kinds = [
+            self.mllp.as_ref().map(LinkKind::Mllp),
+            self.folder.as_ref().map(LinkKind::Folder),
+            self.http.as_ref().map(LinkKind::Http),
+            self.script.as_ref().map(LinkKind::Script),
+            self.sftp.as_ref().map(LinkKind::Sftp),
+            self.s3.as_ref().map(LinkKind::S3),
+            self.database.as_ref().map(LinkKind::Database),
+            self.email.as_ref().map(LinkKind::Email),
+            self.source.as_deref().map(LinkKind::Source),
+        ];
+        kinds.into_iter().flatten()
     }
 }
 
@@ -143,6 +226,13 @@ impl Default for Link {
             folder: None,
             http: None,
             script: None,
+            sftp: None,
+            s3: None,
+            database: None,
+            email: None,
+            source: None,
+            answer: Answer::default(),
+            max_unanswered: None,
             enabled: true,
             retry_max: TimeSpan::from_secs(30),
             max_repeats: MAX_REPEATS,
@@ -163,59 +253,30 @@ pub struct Scheduler {
     pub senders: Option<usize>,
 }
 
-fn one() -> u32 {
-    1
+fn check_connections(checker: &mut Checker, count: u32) {
+    checker.require(
+        (1..=MAX_CONNECTIONS).contains(&count),
+        "connections",
+        &format!("is from 1 to {MAX_CONNECTIONS}"),
+    );
 }
 
-fn thirty_seconds() -> TimeSpan {
-    TimeSpan::from_secs(30)
-}
-
-/// Reports on the keys of one link.
-struct Checker<'a> {
-    link: &'a str,
-    findings: &'a mut Findings,
-}
-
-impl Checker<'_> {
-    /// `rule` goes on from the key's name, as in "is at least 1".
-    fn require(&mut self, holds: bool, keys: &[&str], rule: &str) {
-        if !holds {
-            let key = keys.last().copied().unwrap_or(self.link);
-            self.findings.fault(&[&["links", self.link], keys].concat(), format!("`{key}` {rule}"));
-        }
-    }
-
-    fn warn(&mut self, keys: &[&str], cause: String) {
-        self.findings.warn(&[&["links", self.link], keys].concat(), cause);
-    }
-
-    fn connections(&mut self, transport: &str, count: u32) {
-        let rule = format!("is from 1 to {MAX_CONNECTIONS}");
-        self.require((1..=MAX_CONNECTIONS).contains(&count), &[transport, "connections"], &rule);
-    }
-
-    fn tls(&mut self, transport: &str, tls: &Tls) {
-        let is_paired = tls.certificate.is_some() == tls.key.is_some();
-        self.require(is_paired, &[transport, "tls"], "has both `certificate` and `key`, or neither");
-        // Only a warning, since the files may be on the scheduler's machine alone.
-        for (key, file) in [("ca", &tls.ca), ("certificate", &tls.certificate), ("key", &tls.key)] {
-            if let Some(file) = file.as_ref().filter(|file| !file.exists()) {
-                self.warn(&[transport, "tls", key], format!("there is no {}", file.display()));
-            }
-        }
-    }
-
-    fn time(&mut self, keys: &[&str], time: TimeSpan) {
-        self.require(!time.0.is_zero(), keys, "is longer than 0");
+/// Warns of what looks like a path in braces and is none.
+fn check_template(checker: &mut Checker, key: &str, template: &str) {
+    let plain =
+        String::from_iter(heptad_rules::LinkTemplate::new(&template.replace("{message}", "")).texts());
+    if let Some(cause) = crate::traps::in_request(&plain, "") {
+        checker.warn(key, cause);
     }
 }
 
 pub(crate) fn fill_in(config: &mut Config, document: &crate::yaml::Document) {
-    for (name, folder) in
-        config.links.iter_mut().filter_map(|(name, link)| Some((name, link.folder.as_mut()?)))
-    {
-        folder.follows_format = !document.has(&["links", name, "folder", "extension"]);
+    for (name, link) in &mut config.links {
+        let follows_format = |kind| !document.has(&["links", name, kind, "extension"]);
+        link.folder.iter_mut().for_each(|folder| folder.follows_format = follows_format("folder"));
+        link.sftp.iter_mut().for_each(|sftp| sftp.follows_format = follows_format("sftp"));
+        link.s3.iter_mut().for_each(|s3| s3.follows_format = follows_format("s3"));
+        link.email.iter_mut().for_each(|email| email.fill_in(config.alerts.email.as_ref()));
     }
 }
 
@@ -224,25 +285,31 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
         findings.fault(&["scheduler", "senders"], "`senders` is at least 1");
     }
     for (name, link) in &config.links {
+        let mut checker = findings.at(&["links", name]);
         if link.kinds().count() != 1 {
-            findings
-                .fault(&["links", name], "a link has exactly one of `mllp`, `folder`, `http` and `script`");
+            checker.fault(format!("a link has exactly one of {KINDS}"));
         }
-        let mut checker = Checker { link: name, findings };
-        checker.require(!name.is_empty(), &[], "is no name for a link");
-        checker.require((1..=MAX_REPEATS).contains(&link.max_repeats), &["max_repeats"], "is from 1 to 16");
-        checker.require(link.max_tries > 0, &["max_tries"], "is at least 1");
-        checker.time(&["retry_max"], link.retry_max);
-        if let Some(hours) = &link.hours {
-            hours.check(&mut checker);
+        if name.is_empty() {
+            checker.fault("a link needs a name");
         }
-        for transport in link.kinds() {
-            match transport {
-                LinkKind::Mllp(mllp) => mllp.check(&mut checker),
-                LinkKind::Folder(folder) => folder.check(&mut checker),
-                LinkKind::Http(http) => http.check(&mut checker),
-                LinkKind::Script(_) => {}
-            }
+        checker.require((1..=MAX_REPEATS).contains(&link.max_repeats), "max_repeats", "is from 1 to 16");
+        checker.require(link.max_tries > 0, "max_tries", "is at least 1");
+        checker.require(link.max_unanswered != Some(0), "max_unanswered", "is at least 1");
+        checker.time("retry_max", link.retry_max);
+        link.hours.iter().for_each(|hours| hours.check(&mut checker.within("hours")));
+        link.kinds().for_each(|kind| kind.check(config, &mut checker));
+        if let Some(source) = &link.answer.to {
+            checker.within("answer").require_known("to", "source", source, config.sources.keys());
+        }
+        let is_answered = link.mllp.is_some() || link.http.is_some() || link.script.is_some();
+        let rule = "is for `mllp`, `http` and `script`, whose receivers answer";
+        checker.require(is_answered || link.answer == Answer::default(), "answer", rule);
+        let listen = link.mllp.as_ref().and_then(|mllp| mllp.listen.as_ref()).filter(|_| link.enabled);
+        let mut sources = config.sources.iter().filter(|(_, source)| source.enabled && listen.is_some());
+        if let Some((source, _)) =
+            sources.find(|(_, source)| source.kind().and_then(|kind| kind.listen()) == listen)
+        {
+            checker.within("mllp").fault(format!("source `{source}` listens on the same address"));
         }
     }
 }

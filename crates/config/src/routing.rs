@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use heptad_rules::{Code, Definitions, Destination, Rules, Scripting};
+use heptad_rules::{Code, Definitions, Destination, Rules, Scripting, Stage, StageSteps};
 use heptad_script::{JavaScript, Limits};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -16,10 +16,15 @@ impl Config {
         let mut digest = Xxh3::new();
         document.digest(&["lookups", "transforms", "bins", "destinations", "scripts"], &mut digest);
         for name in self.sources.keys() {
-            document.digest_at(&["sources", name, "transform"], &mut digest);
+            for key in ["transform", "refuse", "acknowledge", "reply"] {
+                document.digest_at(&["sources", name, key], &mut digest);
+            }
             document.digest_at(&["sources", name, "timer", "script"], &mut digest);
         }
-        self.links.keys().for_each(|name| document.digest_at(&["links", name, "script"], &mut digest));
+        for name in self.links.keys() {
+            document.digest_at(&["links", name, "script"], &mut digest);
+            document.digest_at(&["links", name, "answer"], &mut digest);
+        }
         let (mut files, mut folders) = (Vec::new(), Vec::new());
         let mut read = |file: &str| {
             let path = self.folder().join(file);
@@ -55,6 +60,8 @@ impl Config {
                 .iter()
                 .filter_map(|(name, source)| Some((&**name, &source.timer.as_ref()?.script)))
                 .collect(),
+            refusals: sources.iter().map(|(name, source)| (&**name, &source.refuse.0[..])).collect(),
+            stages: self.stages().collect(),
         };
         let (rules, found) = Rules::compile_with(
             Definitions { lookups, transforms, bins, destinations },
@@ -66,6 +73,17 @@ impl Config {
         self.rules = Arc::new(rules);
         self.rules_version = format!("{:012x}", digest.digest() >> 16);
         self.other_files.extend(files.into_iter().chain(folders));
+    }
+
+    fn stages(&self) -> impl Iterator<Item = (Stage, &str, StageSteps<'_>)> {
+        let of_sources = self.sources.iter().flat_map(|(name, source)| {
+            let reply = source.reply.as_ref().and_then(|reply| reply.steps());
+            [(Stage::Ack, name, source.acknowledge.steps()), (Stage::Reply, name, reply)]
+        });
+        let links = self.links.iter();
+        let of_links = links
+            .map(|(name, link)| (Stage::Answer, name, link.answer.script.as_ref().map(StageSteps::Script)));
+        of_sources.chain(of_links).filter_map(|(stage, name, steps)| Some((stage, &**name, steps?)))
     }
 }
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use ::http::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::Url;
 
 use crate::links::header;
-use crate::{ByteSize, Config, Findings, Secret, TimeSpan, Tls};
+use crate::values::is_web_url;
+use crate::{Auth, ByteSize, Config, DatabaseUrl, Findings, Secret, TimeSpan, Tls};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -39,8 +39,7 @@ pub struct Connection {
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DatabaseConnection {
-    /// Starts with postgres://.
-    pub url: Secret,
+    pub url: DatabaseUrl,
     /// The most sessions that one replica opens. Default: 4.
     #[serde(default = "default_pool")]
     pub pool: u32,
@@ -54,6 +53,7 @@ pub struct DatabaseConnection {
 pub struct HttpConnection {
     /// Scripts reach only what is under it.
     pub url: Secret,
+    pub auth: Option<Auth>,
     /// Added to each request. Scripts cannot read them.
     #[serde(default)]
     headers: BTreeMap<String, Secret>,
@@ -91,22 +91,15 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
                 findings.fault(&[&["connections", name], keys].concat(), rule);
             }
         };
-        let has_scheme = |url: &Secret, schemes: [&str; 2]| {
-            Url::parse(url.expose()).is_ok_and(|url| schemes.contains(&url.scheme()))
-        };
+
         match (&connection.database, &connection.http) {
-            (Some(DatabaseConnection { url, pool, timeout }), None) => {
-                require(
-                    has_scheme(url, ["postgres", "postgresql"]),
-                    &["database", "url"],
-                    "`url` starts with postgres://",
-                );
+            (Some(DatabaseConnection { pool, timeout, .. }), None) => {
                 require((1..=64).contains(pool), &["database", "pool"], "`pool` is from 1 to 64");
                 require(!timeout.0.is_zero(), &["database", "timeout"], "`timeout` is longer than 0");
             }
             (None, Some(http)) => {
                 require(
-                    has_scheme(&http.url, ["http", "https"]),
+                    is_web_url(http.url.expose()),
                     &["http", "url"],
                     "`url` starts with http:// or https://",
                 );

@@ -1,7 +1,10 @@
 //! The `sources` section.
 
+mod answers;
+mod database;
 mod folder;
 mod formats;
+mod http;
 mod mllp;
 mod timer;
 
@@ -13,25 +16,32 @@ use std::sync::Arc;
 
 use heptad_formats::{Format, Options, Take};
 use heptad_hl7::{Charset, ReadOptions};
-use heptad_rules::Steps;
+use heptad_rules::{RefusalRule, Steps};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-pub use self::folder::{Extension, FileOrder, FolderSource};
+pub use self::answers::{Acknowledge, Reply};
+pub use self::database::DatabaseSource;
+pub use self::folder::FolderSource;
 pub use self::formats::{CsvOptions, Labels, OrderKey};
-pub use self::mllp::{AckMode, MllpSource, Network, WhenUnavailable};
+pub use self::http::HttpSource;
+pub use self::mllp::{AckMode, MllpSource, WhenUnavailable};
 pub use self::timer::TimerSource;
+pub use crate::Network;
+pub use crate::files::{Extension, FileOrder};
+use crate::files::{Reading, S3Source, SftpSource};
+use crate::findings::Checker;
 use crate::schemas::Prefix;
 use crate::values::present;
 use crate::yaml::Document;
-use crate::{ByteSize, Config, Findings, Priority, TimeSpan};
+use crate::{Address, ByteSize, Config, Findings, Priority, TimeSpan};
 
 const MAX_LANES: u32 = 256;
 
 /// A message and its transformed copy must fit in one gRPC answer.
 const MESSAGE_SIZES: RangeInclusive<u64> = 1000..=120 << 20;
 
-/// Where messages come from. With no `folder`, `mllp` or `timer`, it takes only what is submitted to it.
+/// Where messages come from. With none of its first seven keys, it takes only what is submitted or handed to it.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Source {
@@ -41,6 +51,14 @@ pub struct Source {
     pub mllp: Option<MllpSource>,
     #[serde(deserialize_with = "present")]
     pub timer: Option<TimerSource>,
+    #[serde(deserialize_with = "present")]
+    pub http: Option<HttpSource>,
+    #[serde(deserialize_with = "present")]
+    pub sftp: Option<SftpSource>,
+    #[serde(deserialize_with = "present")]
+    pub s3: Option<S3Source>,
+    #[serde(deserialize_with = "present")]
+    pub database: Option<DatabaseSource>,
     /// With false, it takes nothing in. Default: true.
     pub enabled: bool,
     /// Default: hl7.
@@ -51,6 +69,11 @@ pub struct Source {
     pub labels: Labels,
     /// Runs once for each message, before any destination is matched. What is stored is what was received.
     pub transform: SourceSteps,
+    /// Rejects some messages as they come. They are kept, and their sender gets a negative ACK.
+    pub refuse: AmongRules<Vec<RefusalRule>>,
+    pub acknowledge: Acknowledge,
+    #[serde(deserialize_with = "present")]
+    pub reply: Option<Reply>,
     /// The prefix of the tables to load. Default: HL7.
     pub schema: Prefix,
     /// Whether a message with a known header replaces the earlier one. Default: true.
@@ -72,12 +95,14 @@ pub struct Source {
     pub priority: Priority,
 }
 
-/// They are among the rules. So a change to them is none to the source, whose connections stay open.
+/// A change to it is none to its source, whose connections stay open.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct SourceSteps(pub(crate) Arc<Steps>);
+pub struct AmongRules<T>(pub(crate) Arc<T>);
 
-impl PartialEq for SourceSteps {
+pub type SourceSteps = AmongRules<Steps>;
+
+impl<T> PartialEq for AmongRules<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -88,6 +113,10 @@ pub enum SourceKind<'a> {
     Timer(&'a TimerSource),
     Folder(&'a FolderSource),
     Mllp(&'a MllpSource),
+    Http(&'a HttpSource),
+    Sftp(&'a SftpSource),
+    S3(&'a S3Source),
+    Database(&'a DatabaseSource),
 }
 
 impl<'a> SourceKind<'a> {
@@ -97,6 +126,10 @@ impl<'a> SourceKind<'a> {
             Self::Folder(_) => "folder",
             Self::Mllp(_) => "mllp",
             Self::Timer(_) => "timer",
+            Self::Http(_) => "http",
+            Self::Sftp(_) => "sftp",
+            Self::S3(_) => "s3",
+            Self::Database(_) => "database",
         }
     }
 
@@ -104,15 +137,73 @@ impl<'a> SourceKind<'a> {
     pub fn address(self) -> String {
         match self {
             Self::Folder(folder) => folder.path.display().to_string(),
-            Self::Mllp(mllp) => mllp.listen.to_string(),
+            Self::Mllp(mllp) => mllp.address(),
             Self::Timer(timer) => timer.schedule().to_string(),
+            Self::Http(http) => http.url(),
+            Self::Sftp(sftp) => sftp.server().location(),
+            Self::S3(s3) => s3.server().location(),
+            Self::Database(database) => database.url.to_string(),
         }
     }
 
     pub fn tls(self) -> Option<&'a crate::Tls> {
         match self {
-            Self::Folder(_) | Self::Timer(_) => None,
+            Self::Folder(_) | Self::Timer(_) | Self::Sftp(_) | Self::Database(_) => None,
             Self::Mllp(mllp) => mllp.tls.as_ref(),
+            Self::Http(http) => http.tls.as_ref(),
+            Self::S3(s3) => Some(&s3.tls),
+        }
+    }
+
+    /// For a source of files.
+    pub fn reading(self) -> Option<Reading> {
+        match self {
+            Self::Folder(folder) => Some(folder.reading()),
+            Self::Sftp(sftp) => Some(sftp.reading()),
+            Self::S3(s3) => Some(s3.reading()),
+            Self::Timer(_) | Self::Mllp(_) | Self::Http(_) | Self::Database(_) => None,
+        }
+    }
+
+    /// For a source on which every replica listens.
+    pub fn listen(self) -> Option<&'a Address> {
+        match self {
+            Self::Mllp(mllp) => mllp.listen.as_ref(),
+            Self::Http(http) => Some(&http.listen),
+            Self::Folder(_) | Self::Timer(_) | Self::Sftp(_) | Self::S3(_) | Self::Database(_) => None,
+        }
+    }
+
+    fn check(self, checker: &mut Checker) {
+        match self {
+            Self::Folder(folder) => folder.reading().check(checker, folder.archive.is_some()),
+            Self::Mllp(mllp) => mllp.check(checker),
+            Self::Timer(timer) => timer.check(checker),
+            Self::Http(http) => http.check(checker),
+            Self::Sftp(sftp) => {
+                sftp.server().check(checker);
+                sftp.reading().check(checker, sftp.archive.is_some());
+            }
+            Self::S3(s3) => {
+                s3.server().check(checker);
+                s3.reading().check(checker, s3.archive.is_some());
+            }
+            Self::Database(database) => database.check(checker),
+        }
+    }
+
+    /// Why the two cannot both run, in words that follow the other's name.
+    fn conflict_with(self, other: Self) -> Option<&'static str> {
+        let shares_port = self.listen().is_some_and(|own| own.port() != 0 && other.listen() == Some(own));
+        let files = |kind: Self| kind.reading().map(|reading| (kind.address(), reading.extension));
+        match (self, other) {
+            (Self::Http(own), Self::Http(other)) if shares_port && own.path() != other.path() => {
+                (!own.can_share_with(other)).then_some(
+                    "shares this address, and so needs the same `tls`, `read_timeout` and `max_connections`",
+                )
+            }
+            _ if shares_port => Some("listens on the same address"),
+            _ => (files(self).is_some() && files(self) == files(other)).then_some("reads the same files"),
         }
     }
 }
@@ -123,9 +214,16 @@ impl Source {
     }
 
     fn kinds(&self) -> impl Iterator<Item = SourceKind<'_>> {
-        let (mllp, timer) =
-            (self.mllp.iter().map(SourceKind::Mllp), self.timer.iter().map(SourceKind::Timer));
-        self.folder.iter().map(SourceKind::Folder).chain(mllp).chain(timer)
+        let kinds = [
+            self.folder.as_ref().map(SourceKind::Folder),
+            self.mllp.as_ref().map(SourceKind::Mllp),
+            self.timer.as_ref().map(SourceKind::Timer),
+            self.http.as_ref().map(SourceKind::Http),
+            self.sftp.as_ref().map(SourceKind::Sftp),
+            self.s3.as_ref().map(SourceKind::S3),
+            self.database.as_ref().map(SourceKind::Database),
+        ];
+        kinds.into_iter().flatten()
     }
 
     /// How its files and frames are cut into messages.
@@ -136,10 +234,10 @@ impl Source {
 
     /// Its folder or port, by which it is known again under another name. Empty if it has neither.
     pub fn place(&self) -> String {
-        match self.kind() {
-            Some(SourceKind::Folder(folder)) => format!("{} {:?}", folder.path.display(), folder.extension),
-            Some(SourceKind::Mllp(mllp)) => mllp.listen.to_string(),
-            Some(SourceKind::Timer(_)) | None => String::new(),
+        match self.kind().map(|kind| (kind, kind.reading())) {
+            Some((kind, Some(reading))) => format!("{} {:?}", kind.address(), reading.extension),
+            Some((kind @ (SourceKind::Mllp(_) | SourceKind::Http(_)), _)) => kind.address(),
+            _ => String::new(),
         }
     }
 
@@ -161,6 +259,13 @@ impl Default for Source {
             folder: None,
             mllp: None,
             timer: None,
+            http: None,
+            sftp: None,
+            s3: None,
+            database: None,
+            refuse: AmongRules::default(),
+            acknowledge: Acknowledge::default(),
+            reply: None,
             enabled: true,
             format: Format::Hl7,
             take: None,
@@ -187,63 +292,47 @@ fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(value: D) -> Resu
 /// The defaults that depend on other keys.
 pub(crate) fn fill_in(config: &mut Config, document: &Document) {
     for (name, source) in &mut config.sources {
-        if let Some(folder) = &mut source.folder {
-            folder.fill_in(source.format, |key| document.has(&["sources", name, "folder", key]));
+        let is_given = |kind| move |key: &str| document.has(&["sources", name, kind, key]);
+        if source.database.as_ref().is_some_and(|it| it.column.is_none())
+            && !document.has(&["sources", name, "format"])
+        {
+            source.format = Format::Json;
         }
+        source.folder.iter_mut().for_each(|folder| folder.fill_in(source.format, 1, is_given("folder")));
+        // Only its silence tells that an upload is over, while an object appears whole.
+        source.sftp.iter_mut().for_each(|sftp| sftp.fill_in(source.format, 5, is_given("sftp")));
+        source.s3.iter_mut().for_each(|s3| s3.fill_in(source.format, 0, is_given("s3")));
     }
 }
 
 pub(crate) fn check(config: &Config, findings: &mut Findings) {
     for (name, source) in &config.sources {
         formats::check(name, source, findings);
-        let mut fault = |key, cause: &str| findings.fault(&["sources", name, key], cause);
-        if source.folder.is_some() && source.mllp.is_some() {
-            fault("mllp", "a source has `folder` or `mllp`, not both");
+        let mut checker = findings.at(&["sources", name]);
+        answers::check(config, (name, source), &mut checker);
+        let has_key = source.lanes.is_none_or(|lanes| lanes <= 1) || source.order_by.is_some();
+        checker.require(has_key, "lanes", "needs `order_by`, which picks a message's lane");
+        let lanes_fit = source.lanes.is_none_or(|lanes| (1..=MAX_LANES).contains(&lanes));
+        checker.require(lanes_fit, "lanes", &format!("is from 1 to {MAX_LANES}"));
+        let size_fits = MESSAGE_SIZES.contains(&source.max_message_size.0);
+        checker.require(size_fits, "max_message_size", "is from 1kB to 120MiB");
+
+        let Some(kind) = source.kind() else { continue };
+        for second in source.kinds().skip(1) {
+            checker.within(second.name()).fault(format!(
+                "a source has `{}` or `{}`, not both",
+                kind.name(),
+                second.name()
+            ));
         }
-        if source.timer.is_some() && source.kinds().count() > 1 {
-            fault("timer", "a source with `timer` has no `folder` or `mllp`");
-        }
-        if source.lanes.is_some_and(|lanes| lanes > 1) && source.order_by.is_none() {
-            fault("lanes", "`lanes` needs `order_by`, which picks a message's lane");
-        }
-        if source.lanes.is_some_and(|lanes| !(1..=MAX_LANES).contains(&lanes)) {
-            fault("lanes", &format!("`lanes` is from 1 to {MAX_LANES}"));
-        }
-        if !MESSAGE_SIZES.contains(&source.max_message_size.0) {
-            fault("max_message_size", "`max_message_size` is from 1kB to 120MiB");
-        }
-        let earlier = || {
-            config
-                .sources
-                .iter()
-                .take_while(|(other, _)| *other != name)
-                .filter(|(_, other)| other.enabled && source.enabled)
-        };
-        match source.kind() {
-            Some(SourceKind::Folder(folder)) => {
-                folder.check(name, findings);
-                let same =
-                    |other: &FolderSource| other.path == folder.path && other.extension == folder.extension;
-                if let Some((other, _)) = earlier().find(|(_, other)| other.folder.as_ref().is_some_and(same))
-                {
-                    findings.fault(
-                        &["sources", name, "folder"],
-                        format!("source `{other}` reads the same files"),
-                    );
-                }
-            }
-            Some(SourceKind::Mllp(mllp)) => {
-                mllp.check(name, findings);
-                let same = |other: &MllpSource| other.listen == mllp.listen && mllp.listen.port() != 0;
-                if let Some((other, _)) = earlier().find(|(_, other)| other.mllp.as_ref().is_some_and(same)) {
-                    findings.fault(
-                        &["sources", name, "mllp"],
-                        format!("source `{other}` listens on the same address"),
-                    );
-                }
-            }
-            Some(SourceKind::Timer(timer)) => timer.check(name, findings),
-            None => {}
+        let mut checker = checker.within(kind.name());
+        kind.check(&mut checker);
+        let earlier = config.sources.iter().take_while(|(other, _)| *other != name);
+        let mut running = earlier.filter(|(_, other)| other.enabled && source.enabled);
+        if let Some((other, conflict)) =
+            running.find_map(|(name, other)| Some((name, kind.conflict_with(other.kind()?)?)))
+        {
+            checker.fault(format!("source `{other}` {conflict}"));
         }
     }
 }

@@ -79,7 +79,7 @@ fn variables_go_in_as_text_wherever_they_stand() {
     .unwrap();
     assert_eq!(config.database_url.as_ref().unwrap().expose(), "postgres://u:p#ss: w{rd@db/x");
     assert_eq!(config.nats_url.as_ref().unwrap().expose(), "${URL} x");
-    assert_eq!(config.sources["a"].mllp.as_ref().unwrap().listen.port(), 2575);
+    assert_eq!(config.sources["a"].mllp.as_ref().unwrap().listen.as_ref().unwrap().port(), 2575);
     assert!(!format!("{config:?}").contains("p#ss"));
     assert!(fault("\nnats_url: ${UNSET}").starts_with("2: the environment variable UNSET is not set"));
     assert!(fault("console: { listen: ${URL} }").ends_with("found `${URL}`"));

@@ -24,13 +24,13 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"%[YymdHF]"));
 /// For a file or folder. `text` has its variables filled in.
 pub(crate) fn in_path(text: &str) -> Option<&'static str> {
     Some(if REMOTE.is_match(text) {
-        "this is taken for a folder on this machine, not for an address; mount the share, and give its local path"
+        "this is taken for a folder on this machine, not for an address; use `sftp` or `s3`, or mount the share and give its local path"
     } else if cfg!(not(windows)) && WINDOWS.is_match(text) {
         "this is a Windows path, but is taken for one name on this machine; write it with `/`, and mount a share first"
     } else if PLACEHOLDER.is_match(text) || DATE.is_match(text) {
         "nothing is filled into a path but ${NAME} from the environment, so this is taken letter for letter"
     } else if text.contains(['*', '?', '[']) {
-        "a path has no wildcards, so this is taken letter for letter; name the folder, and choose files by `extension`"
+        "a path has no wildcards, so this is taken letter for letter; name the folder, and choose files by `pattern`"
     } else if text.starts_with('~') {
         "`~` is not the home folder here; write ${HOME}"
     } else {
@@ -100,7 +100,7 @@ mod tests {
             warnings("sources: { lab: { folder: { path: '/srv/lab in/2.5', archive: ../old } } }"),
             [0; 0]
         );
-        assert_eq!(warnings("sources: { lab: { folder: { path: in, extension: hl7.gz } } }"), [1]);
+        assert_eq!(warnings("sources: { lab: { folder: { path: in, extension: hl7.bz2 } } }"), [1]);
     }
 
     #[test]

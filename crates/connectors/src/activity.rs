@@ -1,12 +1,12 @@
 //! What this replica has seen of each source, for `heptad sources`.
 
 use std::collections::{BTreeMap, HashMap};
-use std::net::SocketAddr;
+
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use heptad_proto::time;
 use heptad_proto::v1::{Peer, Receipt, SourceActivity};
+use heptad_rules::Refusal;
 use parking_lot::Mutex;
 
 #[derive(Default)]
@@ -21,9 +21,9 @@ impl Activities {
 #[derive(Default)]
 pub struct Activity {
     totals: Mutex<SourceActivity>,
-    peers: Mutex<BTreeMap<SocketAddr, Peer>>,
-    /// Items that the source's owner has listed, and has yet to claim.
-    pub listed: AtomicU64,
+    peers: Mutex<BTreeMap<String, Peer>>,
+    /// Items that the source's owner has listed, and has yet to claim. `None` until this replica has looked.
+    pub listed: Mutex<Option<u64>>,
 }
 
 impl Activity {
@@ -35,6 +35,7 @@ impl Activity {
         let rejected = rejections.clone().count() as u64;
         if let Some((id, reason)) = rejections.next() {
             let id = uuid::Uuid::from_slice(id).unwrap_or_default();
+            let reason = if reason.starts_with(Refusal::LEAD) { Refusal::LEAD } else { reason };
             let others = if rejected > 1 { format!(" (and {} more)", rejected - 1) } else { String::new() };
             tracing::warn!("source {}: rejected receipt {id}{others}: {reason}", last.source);
         }
@@ -46,10 +47,10 @@ impl Activity {
     }
 
     /// Lists a peer until the visit is dropped.
-    pub fn visit(self: &Arc<Self>, address: SocketAddr) -> OpenConnection {
-        let peer = Peer { address: address.to_string(), connected_at: time::now(), ..Peer::default() };
-        self.peers.lock().insert(address, peer);
-        OpenConnection { activity: self.clone(), address }
+    pub fn visit(self: &Arc<Self>, address: &str) -> OpenConnection {
+        let peer = Peer { address: address.to_owned(), connected_at: time::now(), ..Peer::default() };
+        self.peers.lock().insert(address.to_owned(), peer);
+        OpenConnection { activity: self.clone(), address: address.to_owned() }
     }
 
     pub fn snapshot(&self) -> SourceActivity {
@@ -60,7 +61,7 @@ impl Activity {
 
 pub struct OpenConnection {
     activity: Arc<Activity>,
-    address: SocketAddr,
+    address: String,
 }
 
 impl OpenConnection {

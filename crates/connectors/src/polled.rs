@@ -41,8 +41,11 @@ pub trait PolledSource: Send {
     fn condition(&mut self) -> Condition;
 
     /// How many items will be read without anybody's help, claimed ones included. Any replica may ask, and it may
-    /// block. `listed` is what the owner last gave as [`Condition::waiting`], if that is this replica.
-    fn backlog(&mut self, listed: u64) -> Option<u64>;
+    /// block. `listed` is what the owner last gave as [`Condition::waiting`], if that is this replica. It is `None`
+    /// in a process so new that nobody may have looked yet.
+    fn backlog(&mut self, listed: Option<u64>) -> Option<u64> {
+        listed.or(Some(1))
+    }
 
     /// Called when this replica's lease has ended.
     fn stop(&mut self) {}
@@ -70,6 +73,11 @@ pub struct Item {
 }
 
 impl Item {
+    /// One that is in its source's format, and is read from its start.
+    pub fn new(claim: Uuid, name: impl Into<OsString>) -> Self {
+        Self { claim, name: name.into(), accepted: 0, format: None, notes: Vec::new() }
+    }
+
     /// It starts with the claim's time, so that the store's index grows at its end.
     pub fn receipt_id(&self, ordinal: u64, message: &[u8]) -> ReceiptId {
         let mut hasher = Xxh3::new();
@@ -98,4 +106,30 @@ pub struct SourceError {
     /// Without an item's name, which may hold a patient's.
     pub summary: String,
     pub in_full: String,
+}
+
+impl SourceError {
+    /// `action` is as in "cannot open a file". The error's own words name no item.
+    pub fn about(item: &Item, action: &str, error: impl std::fmt::Display) -> Self {
+        Self {
+            summary: format!("cannot {action} a file: {error}"),
+            in_full: format!("cannot {action} {:?}: {error}", item.name),
+        }
+    }
+
+    /// For words that name no item.
+    pub fn plain(reason: impl ToString) -> Self {
+        Self { summary: reason.to_string(), in_full: reason.to_string() }
+    }
+}
+
+impl From<heptad_bus::Error> for SourceError {
+    fn from(error: heptad_bus::Error) -> Self {
+        Self::plain(format_args!("cannot note how far it has read: {}", heptad_runtime::Causes(&error)))
+    }
+}
+
+/// A claim that never changes, for a source that reads things again and must not load them again.
+pub(crate) fn lasting_claim(basis: &str) -> Uuid {
+    Uuid::from_u128(xxh3_128(basis.as_bytes()) >> 48)
 }

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use heptad_bus::{Lane, Subject, new_receipt};
+use heptad_bus::{Bus, Lane, Subject, new_receipt};
 use heptad_config::sources::{self, OrderKey};
 use heptad_formats::{Document, Options, Splitter};
 use heptad_hl7::{HeaderError, Message, Piece, RawMessage, ReadError, Unreadable, Warning};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::Receipt;
-use heptad_runtime::Report;
+use heptad_rules::Refusal;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::activity::Activity;
@@ -29,7 +29,7 @@ pub trait Intake: Send + Sync {
 
     fn activity(&self, source: &str) -> Arc<Activity>;
 
-    fn report(&self) -> &Report;
+    fn bus(&self) -> &Bus;
 }
 
 /// A source's name, with its settings as they were at one moment.
@@ -44,6 +44,8 @@ pub struct Source {
 pub struct Arrival {
     pub lane: u32,
     pub receipt: Receipt,
+    /// Set by [`crate::screening`].
+    pub refusal: Option<Refusal>,
 }
 
 /// A message, or what should have been one.
@@ -99,6 +101,11 @@ impl Annotator {
 }
 
 impl Source {
+    /// Whether it dials its sender, which only one replica may do.
+    pub fn dials(&self) -> bool {
+        self.settings.enabled && self.settings.mllp.as_ref().is_some_and(|mllp| mllp.connect.is_some())
+    }
+
     /// The messages of a frame or a call. Never none.
     pub fn read(&self, content: &[u8], options: Options) -> Vec<Incoming> {
         let mut annotator = Annotator::default();
@@ -133,7 +140,7 @@ impl Source {
             new_receipt(id, (&self.name, &self.settings), origin.to_owned(), body.into(), charset.name());
         let receipt =
             Receipt { rejection, warnings, format: self.settings.format.tag().to_owned(), ..receipt };
-        Arrival { lane, receipt }
+        Arrival { lane, receipt, refusal: None }
     }
 
     pub fn lane(&self, index: u32) -> Lane {

@@ -3,10 +3,10 @@
 use heptad_formats::Format;
 use heptad_hl7::Message;
 
-use crate::destination::{Gate, Received, transform};
+use crate::destination::{Gate, Received};
 use crate::matching::Cache;
 use crate::outline::Outline;
-use crate::output::Format as Spelling;
+
 use crate::run::Notes;
 use crate::transform::Cause;
 use crate::view::View;
@@ -62,11 +62,8 @@ impl Rules {
             let Some(steps) = self.source_steps.get(source) else {
                 return self.dispatch(&[(body, false)], run, scope);
             };
-            let (text, document) = body.read().map_err(unreadable)?;
-            let message = Message::parse_in(&text, body.charset).map_err(|error| unreadable(error.into()))?;
-            let original = Original { bytes: body.bytes, charset: body.charset, message: &message };
-            let made = transform(steps, Spelling::default(), &Received { original, document }, run);
-            let made = made.map_err(|failure| failure.within(&format!("source {source}")))?;
+            let made =
+                steps.apply(body, run).map_err(|failure| failure.within(&format!("source {source}")))?;
             if made.is_empty() {
                 return Ok(Outcome { bin: Some(format!("drop() in source {source}")), ..Outcome::default() });
             }

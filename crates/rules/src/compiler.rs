@@ -8,7 +8,8 @@ use heptad_hl7::Path;
 
 use crate::lookup::Table;
 use crate::{
-    Bin, Code, Destination, Engine, Lookup, Lookups, Named, Role, Script, ScriptSource, Steps, unknown_name,
+    Bin, Code, Destination, Engine, Lookup, Lookups, Named, RefusalRule, Role, Script, ScriptSource, Stage,
+    Steps, unknown_name,
 };
 
 /// Bounds what lists that use lists can expand to.
@@ -34,6 +35,14 @@ pub struct Scripting<'a> {
     pub sources: Vec<(&'a str, &'a Steps)>,
     pub links: Vec<(&'a str, &'a ScriptSource)>,
     pub timers: Vec<(&'a str, &'a ScriptSource)>,
+    pub refusals: Vec<(&'a str, &'a [RefusalRule])>,
+    pub stages: Vec<(Stage, &'a str, StageSteps<'a>)>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum StageSteps<'a> {
+    Transform(&'a Steps),
+    Script(&'a ScriptSource),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,6 +123,36 @@ impl<'a> Compiler<'a> {
                     severity: Severity::Fault,
                     cause: error.reason,
                 });
+            }
+        }
+    }
+
+    pub fn refusals(&mut self, source: &str, rules: &[RefusalRule]) -> Vec<RefusalRule> {
+        let mut rules = rules.to_vec();
+        for (index, rule) in rules.iter_mut().enumerate() {
+            self.under(&["sources", source, "refuse", &index.to_string()], |compiler| rule.compile(compiler));
+        }
+        rules
+    }
+
+    pub fn stage(&mut self, stage: Stage, name: &str, steps: StageSteps) -> Steps {
+        let (section, key) = match stage {
+            Stage::Ack => ("sources", "acknowledge"),
+            Stage::Reply => ("sources", "reply"),
+            Stage::Answer => ("links", "answer"),
+        };
+        match steps {
+            StageSteps::Transform(steps) => {
+                let mut steps = steps.clone();
+                self.under(&[section, name, key, "transform"], |compiler| steps.compile(compiler, false));
+                steps
+            }
+            StageSteps::Script(source) => {
+                let mut script = Script::from(source.clone());
+                self.under(&[section, name, key, "script"], |compiler| {
+                    compiler.script(&mut script, Role::Transform)
+                });
+                Steps::of_script(script)
             }
         }
     }

@@ -4,6 +4,7 @@
 //! read, and [`Rules::compile`] then binds names to tables and lists of steps. The same rules and receipt
 //! give the same copies, which lets a router repeat its work after a crash, unless the [`Run`] says otherwise.
 
+mod answering;
 mod apply;
 mod compiler;
 mod content;
@@ -28,9 +29,10 @@ use std::collections::BTreeMap;
 
 use heptad_hl7::Message;
 
+pub use crate::answering::{Refusal, RefusalRule, Stage};
 pub use crate::apply::{Addressed, Outcome, Outgoing, Scope};
 use crate::compiler::Compiler;
-pub use crate::compiler::{Definitions, Finding, Scripting, Severity};
+pub use crate::compiler::{Definitions, Finding, Scripting, Severity, StageSteps};
 pub use crate::content::{Body, Content};
 pub use crate::destination::{Bin, Destination, Original, Prepared};
 pub use crate::diff::{Change, diff};
@@ -62,6 +64,9 @@ pub struct Rules {
     source_steps: BTreeMap<String, Steps>,
     link_scripts: BTreeMap<String, Script>,
     timer_scripts: BTreeMap<String, Script>,
+    /// By source, of those that have some.
+    refusals: BTreeMap<String, Vec<RefusalRule>>,
+    stages: BTreeMap<Stage, BTreeMap<String, Steps>>,
     /// How many different paths the tests read.
     paths: usize,
 }
@@ -118,10 +123,20 @@ impl Rules {
         let timer_scripts = timers
             .map(|(name, source)| script(&["sources", name, "timer", "script"], source, Role::Timer))
             .collect();
+        let refusals = scripting.refusals.iter().filter(|(_, rules)| !rules.is_empty());
+        let refusals =
+            refusals.map(|&(name, rules)| (name.to_owned(), compiler.refusals(name, rules))).collect();
+        let mut stages: BTreeMap<Stage, BTreeMap<String, Steps>> = BTreeMap::new();
+        for &(stage, name, steps) in &scripting.stages {
+            stages.entry(stage).or_default().insert(name.to_owned(), compiler.stage(stage, name, steps));
+        }
         let bins = compiler.section("bins", definitions.bins, Bin::compile);
         let destinations = compiler.section("destinations", definitions.destinations, Destination::compile);
         let (paths, findings) = compiler.finish();
-        (Self { bins, destinations, source_steps, link_scripts, timer_scripts, paths }, findings)
+        (
+            Self { bins, destinations, source_steps, link_scripts, timer_scripts, refusals, stages, paths },
+            findings,
+        )
     }
 
     pub fn link_script(&self, link: &str) -> Option<&Script> {

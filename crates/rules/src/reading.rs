@@ -23,6 +23,9 @@ pub(crate) enum Reading {
     Uuid,
     Source,
     Origin,
+    /// Of an origin that is a file: its name without folders, and that without its extension.
+    OriginName,
+    OriginStem,
 }
 
 impl Reading {
@@ -56,6 +59,11 @@ impl Reading {
             (Self::Uuid, Some(run)) => vec![run.uuid().to_string().into()],
             (Self::Source, Some(run)) => vec![run.arrival().source.as_str().into()],
             (Self::Origin, Some(run)) => vec![run.arrival().origin.as_str().into()],
+            (Self::OriginName, Some(run)) => vec![file_name(&run.arrival().origin).into()],
+            (Self::OriginStem, Some(run)) => {
+                let name = file_name(&run.arrival().origin);
+                vec![name.rsplit_once('.').map_or(name, |(stem, _)| stem).into()]
+            }
         };
         values.extend(values.is_empty().then(Cow::default));
         values
@@ -67,6 +75,10 @@ impl Reading {
             _ => self.values(view).swap_remove(0),
         }
     }
+}
+
+fn file_name(origin: &str) -> &str {
+    origin.rsplit('/').next().unwrap_or(origin)
 }
 
 impl FromStr for Reading {
@@ -84,6 +96,8 @@ impl FromStr for Reading {
             "uuid" => Self::Uuid,
             "source" => Self::Source,
             "origin" => Self::Origin,
+            "origin.name" => Self::OriginName,
+            "origin.stem" => Self::OriginStem,
             _ if text.starts_with('$') => Self::Document(text.parse()?),
             _ if text.starts_with("vars.") => Self::Variable(text.replacen("vars", "$", 1).parse()?),
             _ if text.contains("..") => Self::Range(text.parse()?),
@@ -103,6 +117,8 @@ impl fmt::Display for Reading {
             Self::Uuid => f.write_str("uuid"),
             Self::Source => f.write_str("source"),
             Self::Origin => f.write_str("origin"),
+            Self::OriginName => f.write_str("origin.name"),
+            Self::OriginStem => f.write_str("origin.stem"),
         }
     }
 }

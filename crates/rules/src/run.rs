@@ -124,6 +124,20 @@ impl Run {
         self.0.notes.borrow_mut().variables = Some(Rc::new(variables));
     }
 
+    /// Takes what [`Run::variables`] gave.
+    pub fn start_with(&self, variables: &str) {
+        if let Some(Ok(variables)) = (!variables.is_empty()).then(|| Value::from_json(variables)) {
+            self.set_variables(variables);
+        }
+    }
+
+    /// Sets one of them, and keeps the others.
+    pub fn set_variable(&self, name: &str, value: Value) {
+        let mut variables = self.notes().variables.as_deref().cloned().unwrap_or_default();
+        variables.insert(name, value);
+        self.set_variables(variables);
+    }
+
     pub fn log(&self, text: &str) {
         let mut logs = self.0.logs.borrow_mut();
         let text = match logs.len() {

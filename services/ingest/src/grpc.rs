@@ -6,19 +6,22 @@ use std::time::Duration;
 use futures::stream::{self, BoxStream, StreamExt};
 use heptad_access::{Need, Principal};
 use heptad_config::Config;
+use heptad_connectors::connection_test::{self, Place};
+use heptad_connectors::screening::screen;
 use heptad_connectors::source::{Arrival, Intake, Source};
 use heptad_formats::{Format, Options};
 use heptad_hl7::ReadOptions;
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::ingest_service_server::IngestService;
 use heptad_proto::v1::{
-    EditRequest, ListSourcesRequest, ListSourcesResponse, Only, PauseSourceRequest, PauseSourceResponse,
-    Role, SourceActivity, SubmitRequest, SubmitResponse, Submitted,
+    EditRequest, HandOverRequest, HandOverResponse, ListSourcesRequest, ListSourcesResponse, Only,
+    PauseSourceRequest, PauseSourceResponse, Role, SourceActivity, SubmitRequest, SubmitResponse, Submitted,
+    TestSourceRequest, TestSourceResponse,
 };
 use heptad_runtime::Causes;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::Ingest;
+use crate::{Ingest, hand_over};
 
 /// How long a caller waits for a broker that is down or full.
 const HOLD: Duration = Duration::from_secs(30);
@@ -44,7 +47,8 @@ impl IngestService for Api {
 
     async fn submit(&self, request: Request<SubmitRequest>) -> Result<Response<SubmitResponse>, Status> {
         let caller = caller_of(&request);
-        let Submission { source, arrivals, response } = self.read(request.into_inner(), &caller, None)?;
+        let Submission { source, arrivals, response } =
+            self.read(request.into_inner(), &caller, None).await?;
         self.accept(&source, &arrivals, &mut 0).await?;
         Ok(Response::new(response))
     }
@@ -68,11 +72,13 @@ impl IngestService for Api {
         let editor = request.extensions().get::<Principal>().map(Principal::name).unwrap_or_default();
         let origin = format!("edited by {editor}");
         let EditRequest { replaces, source, body, charset, destination, format } = request.into_inner();
-        let Submission { source, mut arrivals, mut response } = self.read(
-            SubmitRequest { source, body, origin, charset, replaces },
-            "",
-            Some(Format::of_tag(&format)),
-        )?;
+        let Submission { source, mut arrivals, mut response } = self
+            .read(
+                SubmitRequest { source, body, origin, charset, replaces },
+                "",
+                Some(Format::of_tag(&format)),
+            )
+            .await?;
         let [Arrival { receipt, .. }] = &mut arrivals[..] else {
             return Err(Status::invalid_argument(format!("an edit is one message, not {}", arrivals.len())));
         };
@@ -117,6 +123,28 @@ impl IngestService for Api {
         set.map_err(|error| Status::unavailable(Causes(&error).to_string()))?;
         Ok(Response::new(PauseSourceResponse {}))
     }
+
+    async fn test_source(
+        &self,
+        request: Request<TestSourceRequest>,
+    ) -> Result<Response<TestSourceResponse>, Status> {
+        let config = self.0.bus.process().config();
+        let test = connection_test::of_source(&config, &request.get_ref().source, Place::Engine).await;
+        Ok(Response::new(TestSourceResponse { test: Some(test.map_err(Status::not_found)?) }))
+    }
+
+    async fn hand_over(
+        &self,
+        request: Request<HandOverRequest>,
+    ) -> Result<Response<HandOverResponse>, Status> {
+        let HandOverRequest { source, items } = request.into_inner();
+        let source = find(&self.0.bus.process().config(), &source)?;
+        require_enabled(&source)?;
+        let mut arrivals = Vec::from_iter(items.iter().flat_map(|item| hand_over::read(&source, item)));
+        self.screen(&mut arrivals).await?;
+        self.accept(&source, &arrivals, &mut 0).await?;
+        Ok(Response::new(HandOverResponse {}))
+    }
 }
 
 impl Api {
@@ -128,14 +156,17 @@ impl Api {
         answers: &mut Vec<SubmitResponse>,
     ) -> Result<(), Status> {
         let mut submissions = Vec::new();
-        let read = requests.into_iter().try_for_each(|request| {
-            let request = request?;
-            if !request.replaces.is_empty() {
-                return Err(Status::invalid_argument("`replaces` is for Submit, which is audited"));
+        let read = async {
+            for request in requests {
+                let request = request?;
+                if !request.replaces.is_empty() {
+                    return Err(Status::invalid_argument("`replaces` is for Submit, which is audited"));
+                }
+                submissions.push(self.read(request, caller, None).await?);
             }
-            submissions.push(self.read(request, caller, None)?);
             Ok(())
-        });
+        };
+        let read = read.await;
         for run in submissions.chunk_by(|one, next| one.source == next.source) {
             let arrivals: Vec<Arrival> =
                 run.iter().flat_map(|submission| submission.arrivals.clone()).collect();
@@ -151,15 +182,15 @@ impl Api {
     }
 
     /// With `edited`, the body is one message of that format, as it is stored.
-    fn read(
+    async fn read(
         &self,
         request: SubmitRequest,
         caller: &str,
         edited: Option<Format>,
     ) -> Result<Submission, Status> {
         let mut source = find(&self.0.bus.process().config(), &request.source)?;
-        if !source.settings.enabled && request.replaces.is_empty() {
-            return Err(Status::failed_precondition(format!("source `{source}` has `enabled: false`")));
+        if request.replaces.is_empty() {
+            require_enabled(&source)?;
         }
         let options = source.settings.split_options();
         let read = ReadOptions {
@@ -172,19 +203,27 @@ impl Api {
         let origin = if request.origin.is_empty() { caller } else { &request.origin };
         let origin: String = origin.chars().filter(|c| !c.is_control()).take(MAX_ORIGIN_CHARS).collect();
 
-        let (mut arrivals, mut response) = (Vec::new(), SubmitResponse::default());
-        for message in source.read(&request.body, options) {
-            let id = ReceiptId::fresh();
-            let mut arrival = source.arrival(id, &origin, message);
+        let arrival = |message| {
+            let mut arrival = source.arrival(ReceiptId::fresh(), &origin, message);
             arrival.receipt.replaces = replaces.map(Into::into).unwrap_or_default();
-            response.receipts.push(Submitted {
-                receipt_id: id.to_string(),
-                rejection: arrival.receipt.rejection.clone(),
-                warnings: arrival.receipt.warnings.clone(),
-            });
-            arrivals.push(arrival);
-        }
+            arrival
+        };
+        let mut arrivals = Vec::from_iter(source.read(&request.body, options).into_iter().map(arrival));
+        self.screen(&mut arrivals).await?;
+        let submitted = |Arrival { receipt, .. }: &Arrival| Submitted {
+            receipt_id: ReceiptId::try_from(&receipt.id).map(|id| id.to_string()).unwrap_or_default(),
+            rejection: receipt.rejection.clone(),
+            warnings: receipt.warnings.clone(),
+        };
+        let response = SubmitResponse { receipts: arrivals.iter().map(submitted).collect() };
         Ok(Submission { source, arrivals, response })
+    }
+
+    async fn screen(&self, arrivals: &mut [Arrival]) -> Result<(), Status> {
+        let held = tokio::time::timeout(HOLD, screen(&self.0.bus, arrivals)).await;
+        held.map_err(|_| {
+            Status::unavailable("a rule under `refuse` waits for a connection; see `heptad status`")
+        })
     }
 
     async fn accept(
@@ -202,6 +241,11 @@ impl Api {
         let held = tokio::time::timeout(HOLD, self.0.accept(source, arrivals, accepted)).await;
         held.map_err(|_| Status::unavailable("the broker is down or full; see `heptad status`"))
     }
+}
+
+fn require_enabled(source: &Source) -> Result<(), Status> {
+    let refusal = || Status::failed_precondition(format!("source `{source}` has `enabled: false`"));
+    source.settings.enabled.then_some(()).ok_or_else(refusal)
 }
 
 fn caller_of<T>(request: &Request<T>) -> String {

@@ -11,7 +11,7 @@ use heptad_connectors::source::{Arrival, Intake, Source};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::Component;
 use heptad_proto::v1::Receipt;
-use heptad_runtime::Report;
+
 use heptad_runtime::{Backoff, Causes, failpoint};
 use heptad_telemetry::metrics;
 use heptad_telemetry::trace::Trace;
@@ -56,8 +56,8 @@ impl Intake for Ingest {
         self.activities.of(source)
     }
 
-    fn report(&self) -> &Report {
-        self.bus.process().report()
+    fn bus(&self) -> &Bus {
+        &self.bus
     }
 }
 

@@ -1,8 +1,9 @@
-//! Takes messages from folders, MLLP connections and gRPC calls, and publishes them to RECEIVED.
+//! Takes messages from every kind of source and from gRPC calls, and publishes them to RECEIVED.
 //!
 //! A file leaves its folder, and a sender gets its answer, only once the broker has the messages on disk.
 
 mod grpc;
+mod hand_over;
 mod lanes;
 mod listening;
 mod partitioning;
@@ -37,6 +38,7 @@ struct Ingest {
     pauses: Pauses,
     partitioning: Partitioning,
     activities: Activities,
+    started: std::time::Instant,
 }
 
 pub async fn run(process: Process) -> Result<(), Error> {
@@ -46,6 +48,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
         pauses: Pauses::follow(&bus),
         partitioning: Partitioning::new(&bus),
         activities: Activities::default(),
+        started: std::time::Instant::now(),
         bus,
     });
     let service =

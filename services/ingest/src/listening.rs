@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use heptad_config::Config;
 use heptad_connectors::source::Source;
+use heptad_proto::v1::Component;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -26,7 +27,8 @@ pub async fn listen_all(ingest: &Arc<Ingest>) {
         for source in wanted {
             running.entry(source.name.clone()).or_insert_with(|| {
                 let stop = process.shutdown().child_token();
-                heptad_connectors::listener(ingest.clone(), &source, stop.clone())
+                let part = || process.report().part(Component::Source, &source);
+                heptad_connectors::listener(ingest.clone(), &source, part, stop.clone())
                     .map(|listener| tasks.spawn(listener));
                 (source, stop)
             });
@@ -45,7 +47,7 @@ fn sources(config: &Config) -> Vec<Source> {
         name: name.clone(),
         settings: heptad_config::sources::Source { priority: Default::default(), ..settings.clone() },
     });
-    sources.collect()
+    sources.filter(|source| !source.dials()).collect()
 }
 
 /// The usual soft limit of 1,024 open files is below `max_connections`.

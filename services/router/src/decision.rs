@@ -5,9 +5,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use heptad_config::Config;
-use heptad_proto::v1::{Queued, Routed, RoutedCopy, ScriptLog, Stored};
-use heptad_rules::{Addressed, Arrival, Body, Outgoing, Run, Scope, World};
+use heptad_connectors::link::KEPT_REPLY_BYTES;
+use heptad_connectors::reply;
+use heptad_proto::v1::{Answer, Question, Queued, Routed, RoutedCopy, ScriptLog, Stored};
+use heptad_rules::{Addressed, Arrival, Body, Outgoing, Run, Scope, Stage, World};
 use prost::Message as _;
+
+/// Each sender waits for its answer before it asks again, so questions need not keep one line. This many go side by side.
+const QUESTION_LINES: u64 = 64;
 
 /// What a lane's messages are routed by.
 pub(crate) struct Policy {
@@ -41,9 +46,14 @@ pub(crate) fn decide(policy: &Policy, stored: &Stored, world: &Rc<dyn World>) ->
         receipt: uuid::Uuid::from_slice(&stored.receipt_id).unwrap_or_default(),
     };
     let (run, only) = (Run::new(arrival, world.clone()), stored.only.as_ref());
-    let scope = Scope { only: only.map(|only| &*only.destination), explains: false };
+    run.start_with(stored.context.as_ref().map_or("", |context| &context.variables));
+    let (rules, body) = (&policy.config.rules, Body::stored(&stored.format, &stored.body, &stored.charset));
     let outcome =
-        policy.config.rules.apply(Body::stored(&stored.format, &stored.body, &stored.charset), &run, scope);
+        rules.apply(body, &run, Scope { only: only.map(|only| &*only.destination), explains: false });
+    let answers_itself =
+        stored.question().is_some_and(|question| question.destination.is_empty()) && outcome.is_ok();
+    let steps = rules.steps(Stage::Reply, &policy.source).filter(|_| answers_itself);
+    let own_answer = steps.map(|steps| reply::by_steps(steps, body, &run));
     let logs = run
         .finish()?
         .into_iter()
@@ -71,7 +81,39 @@ pub(crate) fn decide(policy: &Policy, stored: &Stored, world: &Rc<dyn World>) ->
         policy.old_queues.get(&copy.destination).inspect(|queue| copy.queue.clone_from(queue));
     }
     (0..).zip(&mut routed.copies).for_each(|(number, copy)| copy.number = number);
+    routed.answer = match own_answer {
+        Some(answer) => Some(note_own_answer(&mut routed, answer)),
+        None => stored.question().and_then(|question| lack_of_answer(question, &routed)),
+    };
     Ok(Decided { routed, is_unrepeatable: run.is_unrepeatable() })
+}
+
+/// Puts it in the journey.
+fn note_own_answer(routed: &mut Routed, answer: Result<Option<Answer>, String>) -> Answer {
+    match answer {
+        Ok(None) => Answer::default(),
+        Ok(Some(answer)) => {
+            let text = String::from_utf8_lossy(&answer.body[..answer.body.len().min(KEPT_REPLY_BYTES)]);
+            routed.logs.push(ScriptLog { destination: "reply".to_owned(), text: text.into_owned() });
+            routed.bin = routed.bin.take().or(routed.copies.is_empty().then(|| "reply".to_owned()));
+            answer
+        }
+        Err(failure) => {
+            let (failure, number) = (Some(format!("reply: {failure}")), routed.copies.len() as u32);
+            routed.copies.push(RoutedCopy { failure, number, ..RoutedCopy::default() });
+            routed.bin = None;
+            Answer::failure(reply::FAILED)
+        }
+    }
+}
+
+/// What to tell the sender at once, if no link is going to.
+fn lack_of_answer(question: &Question, routed: &Routed) -> Option<Answer> {
+    let mut copies = routed.copies.iter();
+    match copies.find(|copy| copy.destination == question.destination || copy.destination.is_empty()) {
+        Some(copy) => copy.failure.is_some().then(|| Answer::failure("the message's transform failed")),
+        None => Some(Answer { unasked: true, ..Answer::default() }),
+    }
 }
 
 fn copies(Addressed { destination, copies, .. }: Addressed) -> Vec<RoutedCopy> {
@@ -107,9 +149,32 @@ impl Outbox {
         copies.map(|copy| copy.encoded_len() as u64).sum()
     }
 
-    /// Adds the copies that are not parked.
+    /// Adds the copies that are neither parked nor questions.
     pub fn add(&mut self, lane: &str, stored: &Stored, routed: &Routed) {
-        for copy in routed.copies.iter().filter(|copy| copy.failure.is_none()) {
+        let asked = stored.question().map(|question| &question.destination);
+        self.push(lane, stored, routed.copies.iter().filter(|copy| Some(&copy.destination) != asked), 0);
+    }
+
+    /// Adds the copies whose answer a sender waits for.
+    pub fn add_questions(&mut self, lane: &str, stored: &Stored, routed: &Routed) {
+        let Some(Question { destination, expires_at }) = stored.question() else { return };
+        let line = format!("{lane} question {}", stored.place.unwrap_or_default().serial % QUESTION_LINES);
+        self.push(
+            &line,
+            stored,
+            routed.copies.iter().filter(|copy| copy.destination == *destination),
+            *expires_at,
+        );
+    }
+
+    fn push<'a>(
+        &mut self,
+        lane: &str,
+        stored: &Stored,
+        copies: impl Iterator<Item = &'a RoutedCopy>,
+        expires_at: i64,
+    ) {
+        for copy in copies.filter(|copy| copy.failure.is_none()) {
             let (body, charset) =
                 copy.body.as_ref().map_or((&stored.body, &stored.charset), |body| (body, &copy.charset));
             self.0.entry(copy.link.clone()).or_default().entry(copy.queue.clone()).or_default().push(
@@ -126,6 +191,7 @@ impl Outbox {
                     accepted_at: stored.accepted_at,
                     format: copy.format.clone(),
                     variables: copy.variables.clone(),
+                    expires_at,
                     origin: stored.origin.clone(),
                 },
             );

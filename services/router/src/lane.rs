@@ -129,7 +129,13 @@ impl Owner {
         Ok(())
     }
 
-    async fn act_on(&mut self, first: Place, items: &[Stored], decisions: Vec<Routed>) -> Result<(), Error> {
+    async fn act_on(
+        &mut self,
+        first: Place,
+        items: &[Stored],
+        mut decisions: Vec<Routed>,
+    ) -> Result<(), Error> {
+        Box::pin(self.pass_on_questions(items, &mut decisions)).await?;
         let (mut outbox, lane, now) = (Outbox::default(), self.lane.key(), heptad_proto::time::now());
         items.iter().zip(&decisions).for_each(|(stored, routed)| outbox.add(&lane, stored, routed));
         self.slot.charge(items.len());
@@ -152,12 +158,24 @@ impl Owner {
             }
         }
         outbox.0.retain(|link, _| !self.holds.has(link));
-        self.queue(outbox).await?;
+        self.queue(outbox, self.lane.goes_ahead()).await?;
         failpoint("router.queued");
         self.publish(&[(Subject::outcomes(), outcomes)]).await?;
         failpoint("router.recorded");
         self.router.process.report().add_handled(items.len());
         Ok(())
+    }
+
+    /// A question goes ahead of whatever waits for its link, on the broker or in the tables.
+    async fn pass_on_questions(&mut self, items: &[Stored], decisions: &mut [Routed]) -> Result<(), Error> {
+        let (mut questions, lane) = (Outbox::default(), self.lane.key());
+        for (stored, routed) in items.iter().zip(decisions) {
+            questions.add_questions(&lane, stored, routed);
+            if let Some(answer) = routed.answer.take() {
+                self.router.bus.send_answer(&stored.receipt_id, answer).await;
+            }
+        }
+        self.queue(questions, true).await
     }
 
     async fn take_turn(&mut self) {
@@ -166,9 +184,9 @@ impl Owner {
         self.slot.enter(source.to_owned(), priority).await;
     }
 
-    async fn queue(&mut self, outbox: Outbox) -> Result<(), Error> {
+    async fn queue(&mut self, outbox: Outbox, goes_ahead: bool) -> Result<(), Error> {
         let mut batches = Vec::new();
-        let subject = if self.lane.goes_ahead() { Subject::queue_front } else { Subject::queue };
+        let subject = if goes_ahead { Subject::queue_front } else { Subject::queue };
         outbox.0.keys().for_each(|link| self.router.budgets.charge(link, outbox.bytes_for(link)));
         for (link, queues) in outbox.0 {
             batches.extend(queues.into_iter().map(|(queue, copies)| (subject(&link, &queue), copies)));

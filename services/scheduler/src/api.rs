@@ -6,10 +6,11 @@ mod list;
 mod steer;
 
 use heptad_bus::Bus;
+use heptad_connectors::connection_test::{self, Place};
 use heptad_proto::v1::scheduler_service_server::SchedulerService;
 use heptad_proto::v1::{
     ListQueuesRequest, ListQueuesResponse, SetPriorityRequest, SetPriorityResponse, SteerRequest,
-    SteerResponse,
+    SteerResponse, TestLinkRequest, TestLinkResponse,
 };
 use heptad_runtime::Causes;
 use tonic::{Request, Response, Status};
@@ -61,5 +62,14 @@ impl SchedulerService for Api {
 
     async fn steer(&self, request: Request<SteerRequest>) -> Result<Response<SteerResponse>, Status> {
         Ok(Response::new(steer::steer(&self.bus, request.into_inner()).await?))
+    }
+
+    async fn test_link(
+        &self,
+        request: Request<TestLinkRequest>,
+    ) -> Result<Response<TestLinkResponse>, Status> {
+        let config = self.bus.process().config();
+        let test = connection_test::of_link(&config, &request.get_ref().link, Place::Engine).await;
+        Ok(Response::new(TestLinkResponse { test: Some(test.map_err(Refusal::Unknown)?) }))
     }
 }

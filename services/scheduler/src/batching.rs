@@ -26,15 +26,19 @@ impl Batching {
             return Self { most: relay::AT_ONCE, moves: true, ..singly(relay::AT_ONCE) };
         };
         let window = link.max_repeats as usize;
-        match link.kind() {
-            LinkKind::Folder(folder) if folder.messages_per_file > 1 => {
-                let file = folder.messages_per_file as usize;
-                Self { most: file, least: file, gather: folder.gather.0, ..singly(window.max(file)) }
+        let at_once =
+            |window| Self { most: if link.rate_limit.is_some() { 1 } else { window }, ..singly(window) };
+        match (link.kind(), link.kind().writing()) {
+            (_, Some(writing)) if writing.messages_per_file > 1 => {
+                let file = writing.messages_per_file as usize;
+                Self { most: file, least: file, gather: writing.gather.0, ..singly(window.max(file)) }
             }
-            LinkKind::Folder(folder) if link.rate_limit.is_none() && folder.name.is_none() => {
-                Self { most: window, ..singly(window) }
+            (LinkKind::Folder(_) | LinkKind::Sftp(_) | LinkKind::S3(_) | LinkKind::Database(_), _) => {
+                at_once(window)
             }
-            LinkKind::Folder(_) | LinkKind::Mllp(_) | LinkKind::Http(_) | LinkKind::Script(_) => {
+            // The other source drops repeats, so it needs no small window.
+            (LinkKind::Source(_), _) => at_once(relay::AT_ONCE),
+            (LinkKind::Mllp(_) | LinkKind::Http(_) | LinkKind::Script(_) | LinkKind::Email(_), _) => {
                 singly(window)
             }
         }

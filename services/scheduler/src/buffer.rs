@@ -59,6 +59,7 @@ struct Waiting {
 pub struct Trouble {
     pub reason: String,
     pub refusals: u32,
+    pub silences: u32,
     backoff: Backoff,
     rests_until: Instant,
     /// Until then it is tried only when the link has nothing else to do.
@@ -93,6 +94,11 @@ impl Lane {
         let retries = heptad_bus::Lane::from_key(key).filter(heptad_bus::Lane::goes_ahead);
         Self { goes_ahead_of: retries.map(|_| source_of(key).to_owned()), ..Self::default() }
     }
+
+    fn holds_question(&self) -> bool {
+        self.waiting.front().is_some_and(|first| first.copy.is_question())
+    }
+
     fn is_ready(&self, Round { now, with_yielding }: Round) -> bool {
         !self.waiting.is_empty()
             && !self.in_flight
@@ -128,8 +134,10 @@ impl<M: Copy> SendBuffer<M> {
         let bytes = copies.iter().map(|copy| copy.body.len() + size_of::<Waiting>()).sum();
         for copy in copies {
             let lane = self.lanes.entry(copy.lane.clone()).or_insert_with_key(|key| Lane::new(key));
-            lane.is_cut_short |=
-                lane.trouble.is_some() && lane.bytes > STUCK_LANE_BYTES && lane.goes_ahead_of.is_none();
+            lane.is_cut_short |= lane.trouble.is_some()
+                && lane.bytes > STUCK_LANE_BYTES
+                && lane.goes_ahead_of.is_none()
+                && !copy.is_question();
             if lane.is_cut_short {
                 self.passed_over.get_or_insert((first_arrival, self.last_read));
             } else if lane.seen < Some(position(&copy)) {
@@ -174,20 +182,21 @@ impl<M: Copy> SendBuffer<M> {
     fn ready(&self, round: Round) -> impl Iterator<Item = &Lane> {
         let busy = self.lanes.values().filter(|lane| !lane.waiting.is_empty());
         let retried = Vec::from_iter(busy.filter_map(|lane| lane.goes_ahead_of.as_deref()));
-        let is_behind =
-            move |key: &str, lane: &Lane| lane.goes_ahead_of.is_none() && retried.contains(&source_of(key));
+        let is_behind = move |key: &str, lane: &Lane| {
+            lane.goes_ahead_of.is_none() && retried.contains(&source_of(key)) && !lane.holds_question()
+        };
         self.lanes
             .iter()
             .filter(move |(key, lane)| lane.is_ready(round) && !is_behind(key, lane))
             .map(|(_, lane)| lane)
     }
 
-    /// The oldest copies of the ready lanes, and the span of the first. Those lanes then wait for
+    /// The oldest copies of the ready lanes, questions first, and the span of the first. Those lanes then wait for
     /// [`SendBuffer::finish`] or [`SendBuffer::put_back`].
     pub fn take(&mut self, most: usize, round: Round) -> (Vec<Queued>, Span) {
         let ready = self.ready(round);
         let mut oldest: Vec<&Waiting> = ready.flat_map(|lane| lane.waiting.iter().take(most)).collect();
-        oldest.sort_unstable_by_key(|waiting| waiting.arrival);
+        oldest.sort_unstable_by_key(|waiting| (!waiting.copy.is_question(), waiting.arrival));
         let read = oldest.first().and_then(|first| self.open.range(..=first.arrival).next_back());
         let span = read.map_or_else(Span::none, |(_, read)| read.span.clone());
         let copies: Vec<Queued> = oldest.into_iter().take(most).map(|waiting| waiting.copy.clone()).collect();
@@ -222,6 +231,7 @@ impl<M: Copy> SendBuffer<M> {
         let trouble = self.lane(copy).trouble.get_or_insert_with(|| Trouble {
             reason: String::new(),
             refusals: 0,
+            silences: 0,
             backoff: Backoff::up_to(longest),
             rests_until: now,
             yields_until: now,

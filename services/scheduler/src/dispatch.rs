@@ -90,9 +90,7 @@ impl Dispatcher {
             commands::forget_moves(&replica.bus, &overrides, &name).await?;
         }
         let senders = match &config {
-            Some(link) => (0..link.connections())
-                .map(|_| heptad_connectors::transport(&replica.bus, &name, link))
-                .collect(),
+            Some(link) => heptad_connectors::transports(&replica.bus, &name, link),
             None => vec![Box::new(Relay::new(&replica.bus, &name)) as Box<dyn Transport>],
         };
         let batching = Batching::of(config.as_ref());
@@ -246,6 +244,9 @@ impl Dispatcher {
         self.follow_commands();
         self.throttle.look_at_the_clock();
         self.idle.iter_mut().for_each(|connection| connection.sender.listen());
+        if self.idle.iter().any(|connection| connection.sender.is_called()) {
+            self.throttle.wake();
+        }
         self.collect_late_acks();
         self.show_status();
     }

@@ -18,6 +18,8 @@ use crate::batching::Batching;
 use crate::buffer::{self, Round, SendBuffer};
 use crate::record::{Progress, checkpoint_key};
 
+pub const REMOVED: &str = "not in the configuration; put it back, or use `heptad links move`";
+
 const READ_BYTES: usize = 256 << 10;
 
 /// Reading starts before the line is empty, so that a busy queue never misses its turn.
@@ -275,10 +277,7 @@ impl Queue {
             (_, Some(_), Some(blocked)) => blocked.clone(),
             _ if self.batching.moves => match &self.commands.move_to {
                 Some(link) => (FlowState::Moving, format!("moving to {link}")),
-                None => (
-                    FlowState::Removed,
-                    "not in the configuration; put it back, or use `heptad links move`".to_owned(),
-                ),
+                None => (FlowState::Removed, REMOVED.to_owned()),
             },
             (_, Some((_, Some(trouble))), _) => (FlowState::Retrying, trouble.reason.clone()),
             _ => (FlowState::Sending, String::new()),

@@ -7,6 +7,7 @@ mod api;
 mod audit;
 mod bodies;
 mod calls;
+mod contexts;
 mod copy;
 mod database;
 mod error;

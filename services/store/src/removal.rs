@@ -15,6 +15,7 @@ pub(crate) async fn remove(pool: &PgPool, schema: &Schema, receipts: &[Uuid]) ->
          deliveries AS (DELETE FROM heptad_deliveries WHERE receipt_id = ANY ($1)),
          documents AS (DELETE FROM heptad_bodies WHERE receipt_id = ANY ($1)),
          logs AS (DELETE FROM heptad_script_logs WHERE receipt_id = ANY ($1)),
+         contexts AS (DELETE FROM heptad_contexts WHERE receipt_id = ANY ($1)),
          tries AS (DELETE FROM heptad_tries WHERE receipt_id = ANY ($1)),
          receipts AS (DELETE FROM heptad_receipts WHERE id = ANY ($1) RETURNING message_id)
          SELECT DISTINCT message_id FROM receipts WHERE message_id IS NOT NULL",

@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use heptad_config::agents::{Auth, Web};
+use heptad_config::agents::Web;
 use heptad_runtime::{Backoff, Causes};
-use heptad_tls as tls;
+use heptad_web::{Credentials, SignInError};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LINK, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
-use serde::Deserialize;
+use reqwest::header::{ACCEPT, HeaderMap, LINK, RETRY_AFTER};
+use reqwest::{Client, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
-use url::{Origin, form_urlencoded};
+use url::Origin;
 
 use crate::SourceError::{self, Away, Unusable};
 
@@ -24,8 +23,7 @@ pub(super) struct Service {
     client: Client,
     origin: Origin,
     headers: HeaderMap,
-    auth: Option<Auth>,
-    token: tokio::sync::Mutex<Option<String>>,
+    credentials: Credentials,
     /// A 429 holds back the requests for every record.
     quiet_until: Mutex<Instant>,
 }
@@ -69,21 +67,15 @@ impl Paging {
 
 impl Service {
     pub fn new(settings: &Web, accept: &'static str) -> Result<Self, SourceError> {
-        let tls = tls::client(&settings.tls).map_err(|error| Unusable(Causes(&error).to_string()))?;
-        let client = Client::builder()
-            .user_agent(concat!("heptad/", env!("CARGO_PKG_VERSION")))
-            .tls_backend_preconfigured(tls)
-            .no_proxy()
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_WITHIN);
+        let client =
+            heptad_web::client(&settings.tls).map_err(|error| Unusable(Causes(&error).to_string()))?;
         let mut headers: HeaderMap = settings.headers().collect();
         headers.entry(ACCEPT).or_insert(reqwest::header::HeaderValue::from_static(accept));
         Ok(Self {
-            client: client.build().map_err(away)?,
+            client: client.connect_timeout(CONNECT_WITHIN).build().map_err(away)?,
             origin: parse_url(settings.url.expose())?.origin(),
             headers,
-            auth: settings.auth.clone(),
-            token: tokio::sync::Mutex::default(),
+            credentials: Credentials::new(settings.auth.as_ref()),
             quiet_until: Mutex::new(Instant::now()),
         })
     }
@@ -96,12 +88,12 @@ impl Service {
     /// `None` for a 404. It waits out each 429, for as long as the handler's timeout lets it.
     pub async fn get<T: DeserializeOwned>(&self, url: &Url) -> Result<Option<Page<T>>, SourceError> {
         let mut backoff = Backoff::up_to(Duration::from_secs(30));
-        let mut may_sign_in_again = matches!(self.auth, Some(Auth::Oauth { .. }));
+
         loop {
             let quiet_until = *self.quiet_until.lock();
             tokio::time::sleep_until(quiet_until).await;
-            let request = self.authorize(self.client.get(url.clone()).headers(self.headers.clone())).await?;
-            let response = request.send().await.map_err(away)?;
+            let request = self.client.get(url.clone()).headers(self.headers.clone());
+            let response = self.credentials.send(request).await.map_err(not_signed_in)?.map_err(away)?;
             match response.status() {
                 StatusCode::TOO_MANY_REQUESTS => {
                     let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
@@ -110,10 +102,7 @@ impl Service {
                     let mut quiet_until = self.quiet_until.lock();
                     *quiet_until = until.max(*quiet_until);
                 }
-                StatusCode::UNAUTHORIZED if may_sign_in_again => {
-                    may_sign_in_again = false;
-                    *self.token.lock().await = None;
-                }
+
                 StatusCode::NOT_FOUND => return Ok(None),
                 _ => {
                     return Ok(Some(Page {
@@ -130,35 +119,10 @@ impl Service {
             }
         }
     }
+}
 
-    async fn authorize(&self, request: RequestBuilder) -> Result<RequestBuilder, SourceError> {
-        #[derive(Deserialize)]
-        struct Grant {
-            access_token: String,
-        }
-
-        Ok(match &self.auth {
-            None => request,
-            Some(Auth::Bearer(token)) => request.bearer_auth(token.expose().trim()),
-            Some(Auth::Basic { user, password }) => request.basic_auth(user, Some(password.expose())),
-            Some(Auth::Oauth { token_url, client_id, client_secret, scope }) => {
-                let mut token = self.token.lock().await;
-                if token.is_none() {
-                    let form = form_urlencoded::Serializer::new(String::new())
-                        .append_pair("grant_type", "client_credentials")
-                        .extend_pairs(scope.iter().map(|scope| ("scope", scope)))
-                        .finish();
-                    let ask = self
-                        .client
-                        .post(token_url)
-                        .basic_auth(client_id, Some(client_secret.expose().trim()));
-                    let ask = ask.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
-                    *token = Some(read::<Grant>(ask.send().await.map_err(away)?).await?.access_token);
-                }
-                request.bearer_auth(token.as_deref().unwrap_or_default())
-            }
-        })
-    }
+fn not_signed_in(error: SignInError) -> SourceError {
+    if error.is_outage() { Away(error.to_string()) } else { Unusable(error.to_string()) }
 }
 
 pub(super) fn parse_url(text: &str) -> Result<Url, SourceError> {
@@ -177,12 +141,9 @@ async fn read<T: DeserializeOwned>(mut response: Response) -> Result<T, SourceEr
         let may_pass = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
         return Err(if may_pass { Away(reason) } else { Unusable(reason) });
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(away)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_ANSWER_BYTES {
-            return Err(Unusable(format!("an answer has more than {} MiB", MAX_ANSWER_BYTES >> 20)));
-        }
+    let body = heptad_web::read_body(&mut response, MAX_ANSWER_BYTES).await.map_err(away)?;
+    if body.len() > MAX_ANSWER_BYTES {
+        return Err(Unusable(format!("an answer has more than {} MiB", MAX_ANSWER_BYTES >> 20)));
     }
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&body);
     if is_damaged {

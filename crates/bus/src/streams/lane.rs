@@ -65,6 +65,11 @@ impl Lane {
         &self.source
     }
 
+    /// The lane that a copy came in. Its key may go on with words that set the copy apart, as a moved one's does.
+    pub fn of_copy(copy: &heptad_proto::v1::Queued) -> Option<Self> {
+        Self::from_key(copy.lane.split(' ').next()?)
+    }
+
     /// The inverse of [`Unit::key`].
     pub fn from_key(key: &str) -> Option<Self> {
         let (source, kind) = match key.split('/').collect::<Vec<_>>()[..] {

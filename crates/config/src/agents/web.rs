@@ -9,7 +9,8 @@ use url::Url;
 
 use super::{Checker, Field};
 use crate::links::header;
-use crate::{Secret, Tls};
+use crate::values::is_web_url;
+use crate::{Auth, Secret, Tls};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,23 +33,6 @@ pub struct Web {
     /// For `json`: where each field is in an item, such as `test.code`. Default: under the field's name.
     #[serde(default)]
     pub fields: BTreeMap<Field, String>,
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase", deny_unknown_fields)]
-pub enum Auth {
-    Bearer(Secret),
-    Basic {
-        user: String,
-        password: Secret,
-    },
-    /// The client credentials grant of OAuth 2.
-    Oauth {
-        token_url: String,
-        client_id: String,
-        client_secret: Secret,
-        scope: Option<String>,
-    },
 }
 
 impl Web {
@@ -75,11 +59,10 @@ impl Web {
     }
 
     fn check(&self, checker: &mut Checker) {
-        let is_web = |url: &str| Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
         let rule = "is a URL that starts with http:// or https://";
-        checker.require(is_web(self.url.expose()), "url", rule);
+        checker.require(is_web_url(self.url.expose()), "url", rule);
         if let Some(Auth::Oauth { token_url, .. }) = &self.auth {
-            checker.within("auth").within("oauth").require(is_web(token_url), "token_url", rule);
+            checker.within("auth").within("oauth").require(is_web_url(token_url), "token_url", rule);
         }
         let is_paired = self.tls.certificate.is_some() == self.tls.key.is_some();
         checker.require(is_paired, "tls", "has both `certificate` and `key`, or neither");

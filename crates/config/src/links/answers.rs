@@ -1,5 +1,6 @@
-//! What a receiver's refusal leads to.
+//! What a receiver's answer leads to.
 
+use heptad_rules::ScriptSource;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,4 +36,13 @@ impl Default for OnAck {
     fn default() -> Self {
         Self { ae: Action::Park, ar: Action::Retry, ce: Action::Retry, cr: Action::Park }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Answer {
+    /// Judges it by returning delivered, retry, park or hold. With nothing returned, the link judges it.
+    pub script: Option<ScriptSource>,
+    /// The source that takes it as a new message.
+    pub to: Option<String>,
 }

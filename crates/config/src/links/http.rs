@@ -5,8 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Action, Checker, one, thirty_seconds};
-use crate::{Secret, TimeSpan, Tls};
+use super::{Action, check_connections};
+use crate::findings::Checker;
+use crate::values::{is_web_url, one, seconds};
+use crate::{Auth, Secret, TimeSpan, Tls};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,14 +21,23 @@ pub struct HttpLink {
     /// Default: hl7.
     #[serde(default)]
     pub format: BodyFormat,
-    /// Added to each request. Give a secret as `${NAME}`.
+    /// Default: that of the copy's format.
+    pub content_type: Option<String>,
+    /// Added to the URL. Each value is a template.
+    #[serde(default)]
+    pub query: BTreeMap<String, Secret>,
+    /// Sent as a form, in place of the message. Each value is a template, which may have {message}.
+    #[serde(default)]
+    pub form: BTreeMap<String, Secret>,
+    pub auth: Option<Auth>,
+    /// Added to each request. Each value is a template. Give a secret as `${NAME}`.
     #[serde(default)]
     headers: BTreeMap<String, Secret>,
     /// How many lanes or queues are sent side by side. Default: 1.
     #[serde(default = "one")]
     pub connections: u32,
     /// For the whole of a request and its answer. Default: 30s.
-    #[serde(default = "thirty_seconds")]
+    #[serde(default = "seconds::<30>")]
     pub timeout: TimeSpan,
     /// For an https URL: a private authority, or a client certificate.
     #[serde(default)]
@@ -56,6 +67,34 @@ pub enum Method {
     Put,
     #[serde(alias = "patch")]
     Patch,
+    #[serde(alias = "get")]
+    Get,
+    #[serde(alias = "delete")]
+    Delete,
+    #[serde(alias = "head")]
+    Head,
+    #[serde(alias = "options")]
+    Options,
+}
+
+impl Method {
+    pub fn has_body(self) -> bool {
+        matches!(self, Self::Post | Self::Put | Self::Patch)
+    }
+}
+
+impl From<Method> for ::http::Method {
+    fn from(method: Method) -> Self {
+        match method {
+            Method::Post => Self::POST,
+            Method::Put => Self::PUT,
+            Method::Patch => Self::PATCH,
+            Method::Get => Self::GET,
+            Method::Delete => Self::DELETE,
+            Method::Head => Self::HEAD,
+            Method::Options => Self::OPTIONS,
+        }
+    }
 }
 
 impl HttpLink {
@@ -80,25 +119,40 @@ impl HttpLink {
         let url = Url::parse(self.url.expose());
         let scheme = url.as_ref().map_or("", Url::scheme);
         let rule = "is a URL that starts with http:// or https://";
-        checker.require(matches!(scheme, "http" | "https"), &["http", "url"], rule);
+        checker.require(matches!(scheme, "http" | "https"), "url", rule);
+        checker.require(scheme != "http" || self.tls == Tls::default(), "tls", "needs an https URL");
+        let host = url.as_ref().ok().and_then(Url::host_str);
         checker.require(
-            scheme != "http" || self.tls == Tls::default(),
-            &["http", "tls"],
-            "needs an https URL",
+            !host.is_some_and(|host| host.contains('{')),
+            "url",
+            "has values only in its path and query",
         );
-        let has_fixed_host =
-            !url.as_ref().ok().and_then(Url::host_str).is_some_and(|host| host.contains('{'));
-        checker.require(has_fixed_host, &["http", "url"], "has values only in its path and query");
-        checker.tls("http", &self.tls);
-        checker.connections("http", self.connections);
-        checker.time(&["http", "timeout"], self.timeout);
+        if let Some(Auth::Oauth { token_url, .. }) = &self.auth {
+            checker.within("auth").within("oauth").require(is_web_url(token_url), "token_url", rule);
+        }
+        let is_type = |text: &String| text.contains('/') && HeaderValue::from_str(text).is_ok();
+        checker.require(
+            self.content_type.as_ref().is_none_or(is_type),
+            "content_type",
+            "is a type such as text/xml",
+        );
+        checker.require(
+            self.form.is_empty() || self.method.has_body(),
+            "form",
+            "needs POST, PUT or PATCH; use `query`",
+        );
+        checker.client_tls(&self.tls);
+        check_connections(checker, self.connections);
+        checker.time("timeout", self.timeout);
         for (name, value) in &self.headers {
             let rule = "is no valid header: its name is one word, and its value one line";
-            checker.require(header(name, value).is_some(), &["http", "headers", name], rule);
+            checker.within("headers").require(header(name, value).is_some(), name, rule);
+            let names_host = name.eq_ignore_ascii_case("host") && value.expose().contains('{');
+            checker.within("headers").require(!names_host, name, "cannot come from a message");
         }
         for status in self.on_status.keys() {
-            let keys = ["http", "on_status", &status.to_string()];
-            checker.require((300..600).contains(status), &keys, "is not a status from 300 to 599");
+            let rule = "is not a status from 300 to 599";
+            checker.within("on_status").require((300..600).contains(status), &status.to_string(), rule);
         }
     }
 }

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Checker;
 use crate::TimeSpan;
+use crate::findings::Checker;
 
 const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const MINUTES_A_DAY: u16 = 24 * 60;
@@ -47,12 +47,12 @@ pub struct Hours {
 
 impl Hours {
     pub(super) fn check(&self, checker: &mut Checker) {
-        checker.require(!self.open.is_empty(), &["hours", "open"], "needs days or times");
+        checker.require(!self.open.is_empty(), "open", "needs days or times");
         let is_all_day = |opening: &Opening| (opening.from, opening.until) == (0, MINUTES_A_DAY);
         if self.open.windows(2).any(|pair| is_all_day(&pair[0]) && !is_all_day(&pair[1])) {
             let cause = "days without times are open all day; to give them the times that follow, quote \
                          the whole, as in \"Mon,Wed 07:00-09:00\", and otherwise put them last";
-            checker.warn(&["hours", "open"], cause.to_owned());
+            checker.warn("open", cause);
         }
     }
 

@@ -80,8 +80,14 @@ impl fmt::Display for OrderKey {
 
 pub(super) fn check(name: &str, source: &Source, findings: &mut Findings) {
     let (format, is_timer) = (source.format, source.timer.is_some());
+    let has_json_rows = source.database.as_ref().is_some_and(|database| database.column.is_none());
     let is_ordered_by_field = source.order_by.as_ref().map(|key| matches!(key, OrderKey::Field(_)));
     let rules = [
+        (
+            "format",
+            !has_json_rows || format == Format::Json,
+            "of a row is json, unless `column` holds the message",
+        ),
         (
             "take",
             source.take.is_none() || matches!(format, Format::Json | Format::Text),

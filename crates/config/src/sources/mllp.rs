@@ -2,18 +2,34 @@
 
 use std::net::IpAddr;
 
-use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::folder::seconds;
-use crate::values::present;
-use crate::{Address, Findings, TimeSpan, Tls};
+use crate::findings::Checker;
+use crate::values::{check_framing, one, present, seconds};
+use crate::{Address, HexBytes, Network, TimeSpan, Tls};
 
+/// It has one of `listen` and `connect`.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MllpSource {
-    pub listen: Address,
+    /// Where senders connect to.
+    pub listen: Option<Address>,
+    /// A sender that waits to be dialled.
+    pub connect: Option<Address>,
+    /// Sent as it is, after dialling.
+    pub greeting: Option<String>,
+    /// The name in a dialled sender's certificate, if it is not the host in `connect`.
+    pub server_name: Option<String>,
+    /// What starts a frame. Default: 0B.
+    #[serde(default = "HexBytes::mllp_start")]
+    pub start_bytes: HexBytes,
+    /// What ends a frame. With `none`, a silence or the connection's end does. Default: 1C 0D.
+    #[serde(default = "HexBytes::mllp_end")]
+    pub end_bytes: HexBytes,
+    /// With 2, each frame gets a commit ACK first. Default: 1.
+    #[serde(default = "one")]
+    pub release: u32,
     /// The addresses and networks that may connect. Default: all.
     pub allow: Option<Vec<Network>>,
     /// With `ca`, every sender must show a certificate that it vouches for.
@@ -40,7 +56,7 @@ pub struct MllpSource {
     pub max_connections: u16,
 }
 
-fn default_max_connections() -> u16 {
+pub(super) fn default_max_connections() -> u16 {
     2000
 }
 
@@ -65,50 +81,38 @@ pub enum WhenUnavailable {
     Reject,
 }
 
-/// One address, or a network such as `10.1.0.0/16`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct Network(#[schemars(with = "String")] IpNet);
-
-impl TryFrom<String> for Network {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        network
-            .map(Self)
-            .map_err(|_| format!("expected an IP address or a network such as 10.1.0.0/16, found `{text}`"))
-    }
-}
-
 impl MllpSource {
     pub fn allows(&self, peer: IpAddr) -> bool {
-        let listed =
-            |allowed: &Vec<Network>| allowed.iter().any(|network| network.0.contains(&peer.to_canonical()));
-        self.allow.as_ref().is_none_or(listed)
+        Network::admits(self.allow.as_deref(), peer)
     }
 
-    pub(super) fn check(&self, name: &str, findings: &mut Findings) {
-        let mut fault = |key, cause: &str| findings.fault(&["sources", name, "mllp", key], cause);
-        if self.tls.as_ref().is_some_and(|tls| tls.certificate.is_none() || tls.key.is_none()) {
-            fault("tls", "a listener's `tls` needs `certificate` and `key`");
+    /// The one that it listens on, or dials.
+    pub fn address(&self) -> String {
+        self.listen.iter().chain(&self.connect).map(Address::to_string).next().unwrap_or_default()
+    }
+
+    pub(super) fn check(&self, checker: &mut Checker) {
+        match (&self.listen, &self.connect) {
+            (Some(_), None) => {
+                checker.listener(self.tls.as_ref(), self.allow.as_deref());
+                checker.require(self.greeting.is_none(), "greeting", "is for `connect`");
+                checker.require(self.server_name.is_none(), "server_name", "is for `connect`");
+            }
+            (None, Some(_)) => {
+                self.tls.iter().for_each(|tls| checker.client_tls(tls));
+                checker.require(self.allow.is_none(), "allow", "is for `listen`");
+            }
+            _ => checker.fault("`mllp` has one of `listen` and `connect`"),
         }
-        if self.allow.as_ref().is_some_and(Vec::is_empty) {
-            fault("allow", "an empty `allow` lets nobody in; leave it out to let all in");
-        }
-        if self.max_connections == 0 {
-            fault("max_connections", "`max_connections` is at least 1");
-        }
-        let waits = [
-            ("hold", Some(self.hold)),
-            ("idle_timeout", self.idle_timeout),
-            ("read_timeout", Some(self.read_timeout)),
-        ];
-        for (key, _) in waits.into_iter().filter(|(_, wait)| wait.is_some_and(|wait| wait.0.is_zero())) {
-            fault(key, &format!("`{key}` must be longer than 0"));
-        }
-        if !(1..=9 * 3600).contains(&self.keepalive.0.as_secs()) {
-            fault("keepalive", "`keepalive` is from 1s to 9h");
-        }
+        check_framing(checker, self.release, &self.end_bytes);
+        checker.require(self.max_connections > 0, "max_connections", "is at least 1");
+        checker.time("hold", self.hold);
+        checker.time("read_timeout", self.read_timeout);
+        self.idle_timeout.iter().for_each(|idle| checker.time("idle_timeout", *idle));
+        checker.require(
+            (1..=9 * 3600).contains(&self.keepalive.0.as_secs()),
+            "keepalive",
+            "is from 1s to 9h",
+        );
     }
 }

@@ -4,9 +4,10 @@ use heptad_rules::ScriptSource;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::TimeSpan;
 use crate::agents::{Cron, Daily, Schedule};
+use crate::findings::Checker;
 use crate::links::Zone;
-use crate::{Findings, TimeSpan};
 
 /// Runs a script, whose results are the messages. It has one of `every`, `daily` and `cron`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -33,15 +34,16 @@ impl TimerSource {
         self.every.is_some()
     }
 
-    pub(super) fn check(&self, name: &str, findings: &mut Findings) {
+    pub(super) fn check(&self, checker: &mut Checker) {
         let kinds = [self.every.is_some(), self.daily.is_some(), self.cron.is_some()];
         if kinds.iter().filter(|is_given| **is_given).count() != 1 {
-            findings
-                .fault(&["sources", name, "timer"], "a timer has exactly one of `every`, `daily` and `cron`");
+            checker.fault("a timer has exactly one of `every`, `daily` and `cron`");
         }
-        if self.every.is_some_and(|interval| interval.0.as_millis() < 100) {
-            findings.fault(&["sources", name, "timer", "every"], "`every` is at least 100ms");
-        }
+        checker.require(
+            self.every.is_none_or(|every| every.0.as_millis() >= 100),
+            "every",
+            "is at least 100ms",
+        );
     }
 }
 

@@ -1,8 +1,10 @@
 //! Network addresses.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::str::FromStr;
 
+use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -27,11 +29,16 @@ impl Address {
 
     pub fn is_loopback(&self) -> bool {
         let host = self.host();
-        host.parse::<std::net::IpAddr>().map_or(host.eq_ignore_ascii_case("localhost"), |ip| ip.is_loopback())
+        host.parse::<IpAddr>().map_or(host.eq_ignore_ascii_case("localhost"), |ip| ip.is_loopback())
     }
 
     pub fn port(&self) -> u16 {
         self.port
+    }
+
+    /// The host and port of a URL. `default_port` is for schemes other than the web's.
+    pub fn of_url(url: &url::Url, default_port: u16) -> Option<Self> {
+        format!("{}:{}", url.host_str()?, url.port_or_known_default().unwrap_or(default_port)).parse().ok()
     }
 }
 
@@ -62,5 +69,28 @@ impl TryFrom<String> for Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&self.text)
+    }
+}
+
+/// One address, or a network such as `10.1.0.0/16`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Network(#[schemars(with = "String")] IpNet);
+
+impl Network {
+    /// Without an `allow` list, all may connect.
+    pub fn admits(allow: Option<&[Self]>, peer: IpAddr) -> bool {
+        allow.is_none_or(|allow| allow.iter().any(|network| network.0.contains(&peer.to_canonical())))
+    }
+}
+
+impl TryFrom<String> for Network {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network
+            .map(Self)
+            .map_err(|_| format!("expected an IP address or a network such as 10.1.0.0/16, found `{text}`"))
     }
 }

@@ -1,7 +1,10 @@
 //! Kinds of value that several sections use.
 
 mod address;
+mod auth;
+mod database;
 mod files;
+mod framing;
 mod quantities;
 mod secret;
 
@@ -11,10 +14,24 @@ use std::fmt::{self, Display};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-pub use self::address::Address;
+pub use self::address::{Address, Network};
+pub use self::auth::Auth;
+pub(crate) use self::auth::is_web_url;
+pub use self::database::{DatabaseUrl, Dialect};
 pub use self::files::{LocalPath, Tls};
+pub use self::framing::HexBytes;
+pub(crate) use self::framing::check_framing;
 pub use self::quantities::{ByteSize, Priority, TimeSpan};
 pub use self::secret::Secret;
+
+/// These two give serde a default.
+pub(crate) fn seconds<const N: u64>() -> TimeSpan {
+    TimeSpan::from_secs(N)
+}
+
+pub(crate) fn one() -> u32 {
+    1
+}
 
 /// For an optional block whose mere presence means something: `mllp:` with nothing after it is an empty
 /// block, not an absent one.

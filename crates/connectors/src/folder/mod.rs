@@ -1,6 +1,6 @@
 //! Folders, on a local disk or a mounted share.
 
-mod file_names;
-pub(crate) mod link;
+mod listing;
 mod mount;
 pub(crate) mod source;
+pub(crate) mod store;

@@ -2,7 +2,7 @@
 
 mod claim;
 mod dispose;
-mod scan;
+
 mod writers;
 
 use std::collections::{HashMap, VecDeque};
@@ -20,8 +20,9 @@ use tokio::time::sleep;
 
 use self::claim::{Claim, Claims};
 use self::dispose::{Disposal, dispose};
-use self::scan::{Entry, Left, Scanner};
+use super::listing::{self, unless_gone};
 use super::mount::{self, MountGuard};
+use crate::files::selection::{self, Entry, Left, Scan, Selector};
 use crate::polled::{Condition, Item, Poll, PolledSource, SourceError};
 
 /// How often a waiting owner checks the folder's own time, which changes when a file arrives.
@@ -36,7 +37,7 @@ const RESUMED_BYTES: u64 = 800 << 10;
 pub struct Folder {
     settings: FolderSource,
     mount: MountGuard,
-    scanner: Scanner,
+    selector: Selector,
     /// The first is being read.
     claims: VecDeque<Claim>,
     /// The files of that one, as they were before they were read.
@@ -59,7 +60,7 @@ impl Folder {
         Self {
             settings: settings.clone(),
             mount: MountGuard::new(&settings.path, &bus.process().config().data_dir),
-            scanner: Scanner::default(),
+            selector: Selector::default(),
             claims: VecDeque::new(),
             files: HashMap::new(),
             ready: VecDeque::new(),
@@ -105,17 +106,28 @@ impl Folder {
 
     /// What earlier owners left comes first.
     fn scan(&mut self) -> Result<(), Error> {
-        let (settings, began) = (&self.settings, Instant::now());
-        self.mount.ensure().to("use", &settings.path)?;
-        self.claims = Claims::new(settings).inherit()?.into();
+        let (poll, began) = (self.settings.poll.0, Instant::now());
+        self.mount.ensure().to("use", &self.settings.path)?;
+        self.claims = Claims::new(&self.settings).inherit()?.into();
         if self.claims.is_empty() {
-            let (changed_at, scan) = (self.folder_time(), self.scanner.scan(settings)?);
-            self.due_wait =
-                Some(scan.ripe_in.map_or(settings.poll.0, |ripe_in| ripe_in.min(settings.poll.0)));
+            let (changed_at, scan) = (self.folder_time(), self.select()?);
+            self.due_wait = Some(scan.ripe_in.map_or(poll, |ripe_in| ripe_in.min(poll)));
             (self.left, self.ready, self.scanned) =
                 (scan.left, scan.ready.into(), (changed_at, began.elapsed()));
         }
         Ok(())
+    }
+
+    fn select(&mut self) -> Result<Scan, Error> {
+        let (top, reading, listed_at) = (&*self.settings.path, self.settings.reading(), SystemTime::now());
+        let archive = self.settings.archive.as_ref().filter(|_| reading.recursive);
+        let archive = archive.and_then(|archive| {
+            Some(archive.canonicalize().ok()?.strip_prefix(top.canonicalize().ok()?).ok()?.to_owned())
+        });
+        let names = listing::names(top, |folder| selection::enters(&reading, archive.as_deref(), folder));
+        let entries =
+            names.and_then(|names| listing::entries(top, names, |name| selection::is_wanted(&reading, name)));
+        Ok(self.selector.select(&reading, entries.to("list", top)?, listed_at))
     }
 
     fn dispose(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), Error> {
@@ -217,9 +229,12 @@ impl PolledSource for Folder {
     }
 
     /// Files are counted in the order in which they move, so none slips between two counts.
-    fn backlog(&mut self, listed: u64) -> Option<u64> {
+    fn backlog(&mut self, listed: Option<u64>) -> Option<u64> {
         // A long folder is not listed again for each question.
-        let unclaimed = if listed > 0 { listed } else { self.scanner.scan(&self.settings).ok()?.expected() };
+        let unclaimed = match listed {
+            Some(listed @ 1..) => listed,
+            _ => self.select().ok()?.expected(),
+        };
         Some(unclaimed + Claims::new(&self.settings).count().ok()?)
     }
 
@@ -244,14 +259,6 @@ trait Attempt<T> {
 impl<T> Attempt<T> for io::Result<T> {
     fn to(self, action: &'static str, path: &Path) -> Result<T, Error> {
         self.map_err(|source| Error { action, path: path.to_owned(), source })
-    }
-}
-
-/// Another process may take a file away at any moment, which is no fault.
-fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
     }
 }
 

@@ -2,16 +2,18 @@
 
 mod json;
 pub(crate) mod link;
+mod request;
+pub(crate) mod source;
 
-use heptad_config::Tls;
-use heptad_tls::TlsError;
-use reqwest::{Client, ClientBuilder, redirect};
+use heptad_config::{Address, Tls};
+use heptad_proto::v1::Step;
+use reqwest::Url;
 
-/// Requests go to the configured address alone: through no proxy, and after no redirect.
-pub(crate) fn client(tls: &Tls) -> Result<ClientBuilder, TlsError> {
-    Ok(Client::builder()
-        .user_agent(concat!("heptad/", env!("CARGO_PKG_VERSION")))
-        .tls_backend_preconfigured(heptad_tls::client(tls)?)
-        .no_proxy()
-        .redirect(redirect::Policy::none()))
+use crate::connection_test::Failure;
+use crate::socket::Dialer;
+
+/// Takes the steps before any request, which a client library would report as one.
+pub(crate) async fn reach(url: &Url, tls: &Tls) -> Result<(), Failure> {
+    let address = Address::of_url(url, 80).ok_or_else(|| Failure::new(Step::Name, "the URL has no host"))?;
+    Dialer::new(&address, (url.scheme() == "https").then_some(tls), None).dial().await.map(drop)
 }

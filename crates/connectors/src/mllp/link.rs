@@ -1,5 +1,6 @@
 //! Delivers over MLLP: one connection, with one message in flight.
 
+mod callers;
 mod connection;
 mod matching;
 
@@ -9,13 +10,13 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use heptad_bus::Lease;
 use heptad_config::links::{AwaitedAck, MllpLink, OnAck};
 use heptad_hl7::Message;
-use heptad_hl7::ack::{Code, Reply};
+use heptad_hl7::ack::{Code, Reply, ReplyError};
 use heptad_mllp::{COMMIT_ACK, COMMIT_NAK};
-use heptad_proto::v1::Queued;
+use heptad_proto::v1::{Answer, Queued};
 use heptad_runtime::Causes;
 use tokio::time::timeout;
 
-use self::connection::{Connection, Dialer};
+use self::connection::{Connection, Connector};
 use self::matching::Match;
 use crate::link::{Attempt, Batch, LateAck, SendResult, Transport, charset_of, header_of};
 
@@ -25,7 +26,7 @@ const CLOSES_WITHIN: Duration = Duration::from_millis(250);
 pub struct Mllp {
     config: MllpLink,
     on_ack: OnAck,
-    dialer: Dialer,
+    connector: Connector,
     /// Only kept after an exchange that ended in step, so nothing late can be taken for an answer.
     connection: Option<Connection>,
     late_acks: Vec<LateAck>,
@@ -81,7 +82,7 @@ impl Mllp {
         Self {
             config: config.clone(),
             on_ack,
-            dialer: Dialer::new(config),
+            connector: Connector::new(config),
             connection: None,
             late_acks: Vec::new(),
         }
@@ -95,7 +96,7 @@ impl Mllp {
             let is_new = self.connection.is_none();
             let mut connection = match self.connection.take() {
                 Some(connection) => connection,
-                None => match lease.unless_ended(self.dialer.connect()).await {
+                None => match lease.unless_ended(self.connector.connect(&self.config)).await {
                     Some(Ok(connection)) => connection,
                     Some(Err(error)) => return SendResult::down(&error),
                     None => return SendResult::Withheld,
@@ -106,7 +107,7 @@ impl Mllp {
             }
             match self.exchange(&mut connection, batch, &expected, is_new).await {
                 Ok(result) if self.config.close_after_each => {
-                    connection.close(self.config.ack == AwaitedAck::None).await;
+                    connection.close(self.awaits_nothing(batch)).await;
                     return result;
                 }
                 Ok(result) => {
@@ -119,6 +120,10 @@ impl Mllp {
                 Err(Failure::Other(result)) => return result,
             }
         }
+    }
+
+    fn awaits_nothing(&self, batch: &Batch) -> bool {
+        self.config.ack == AwaitedAck::None && self.config.release == 1 && !batch.first().is_question()
     }
 
     /// Reads what has come unasked. The connection is dropped if it has ended, or is out of step.
@@ -153,7 +158,7 @@ impl Mllp {
         };
         timeout(limit.0, connection.frames.send(batch.first().body.clone())).await.map_err(stalled)??;
 
-        if self.config.ack == AwaitedAck::None {
+        if self.awaits_nothing(batch) {
             // Writing the next message into a connection that is about to close would lose it unnoticed.
             if is_new && !self.config.close_after_each {
                 connection.wait_for_close(CLOSES_WITHIN).await?;
@@ -163,6 +168,9 @@ impl Mllp {
         timeout(limit.0, self.answer(connection, batch, expected)).await.unwrap_or_else(|_| {
             let codec = connection.frames.codec();
             let silence = match (codec.in_frame(), codec.skipped()) {
+                (false, _) if self.config.release == 2 => format!(
+                    "no ACK within {limit}; if the receiver sends only commit ACKs, set `ack: none`"
+                ),
                 (false, _) if connection.is_release_2 => format!(
                     "no ACK within {limit}, only the commit ACK of MLLP release 2; if the receiver sends no other, set `ack: none`"
                 ),
@@ -180,14 +188,16 @@ impl Mllp {
         batch: &Batch,
         expected: &Expectation,
     ) -> Result<SendResult, Failure> {
-        let allow_empty = self.config.allow_empty_msa2;
+        let (allow_empty, is_question) = (self.config.allow_empty_msa2, batch.first().is_question());
         loop {
             let closed = || Failure::Closed("the receiver closed the connection without an ACK".to_owned());
-            let frame = connection.frames.next().await.ok_or_else(closed)??;
+            let frame = connection.next().await.ok_or_else(closed)??;
             let wrong = |what: &dyn ToString| {
                 Failure::unanswered(Attempt::plain(what.to_string()).with_reply(&frame))
             };
-            if frame == COMMIT_ACK {
+            if frame == COMMIT_ACK && self.config.ack == AwaitedAck::None && !is_question {
+                return Ok(SendResult::Accepted(Attempt::plain("the receiver sent its commit ACK")));
+            } else if frame == COMMIT_ACK {
                 connection.is_release_2 = true;
                 continue;
             } else if frame == COMMIT_NAK {
@@ -195,11 +205,22 @@ impl Mllp {
                     &"the receiver could not store it, and sent the negative commit ACK of MLLP release 2",
                 ));
             }
-            let ack = Reply::parse(&frame).map_err(|error| wrong(&error))?;
             if connection.is_release_2 {
                 // The ACK is in hand, so a connection that has closed meanwhile changes nothing.
                 let _ = connection.frames.send(COMMIT_ACK).await;
             }
+            let said = |summary: &dyn ToString| {
+                Attempt::plain(summary.to_string())
+                    .with_answer(Answer { body: frame.clone(), ..Answer::default() })
+            };
+            let ack = match Reply::parse(&frame) {
+                Ok(ack) => ack,
+                // Nothing names the question in such an answer, but the connection is in step.
+                Err(ReplyError::NoMsa | ReplyError::NotHl7(_)) if is_question => {
+                    return Ok(SendResult::Accepted(said(&"the receiver answered")));
+                }
+                Err(error) => return Err(Failure::unanswered(said(&error))),
+            };
             if connection.committed.take_up(&ack, &frame, allow_empty, &mut self.late_acks) {
                 continue;
             }
@@ -215,7 +236,9 @@ impl Mllp {
                 }
             }
             match (ack.code, self.config.ack) {
-                (Code::CommitAccept, AwaitedAck::Application) => continue,
+                (Code::CommitAccept, awaited) if is_question || awaited == AwaitedAck::Application => {
+                    continue;
+                }
                 (Code::CommitAccept, _) => connection.committed.add(&expected.control_id, batch),
                 _ => {}
             }
@@ -229,13 +252,18 @@ impl Transport for Mllp {
     async fn send(&mut self, batch: &Batch, lease: &Lease) -> SendResult {
         let result = self.try_once(batch, lease).await;
         if matches!(result, SendResult::Down { .. } | SendResult::Unanswered(_)) {
-            self.dialer.forget_certificates();
+            self.connector.forget_certificates();
         }
         result
     }
 
     fn listen(&mut self) {
         self.read_unasked();
+    }
+
+    fn is_called(&self) -> bool {
+        self.connection.is_none()
+            && matches!(&self.connector, Connector::Listens(callers) if callers.has_one())
     }
 
     fn late_acks(&mut self) -> Vec<LateAck> {

@@ -1,21 +1,20 @@
-//! One source's socket: who may connect, and how.
+//! One source's socket: who may connect, or whom it dials.
 
 mod connection;
 mod exchange;
 mod frames;
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use heptad_config::Address;
 use heptad_config::sources::MllpSource;
-use heptad_proto::v1::Component;
+use heptad_mllp::Codec;
 use heptad_runtime::{Backoff, Causes, Part};
-use heptad_tls::{self as tls, TlsError};
 use parking_lot::Mutex;
-use socket2::{SockRef, TcpKeepalive};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
@@ -23,12 +22,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::connection::Closed;
+use crate::socket::{self, Dialer};
 use crate::source::{Intake, Source};
 
 /// How many connections may be receiving a large frame at once. The others wait, which bounds memory.
 const LARGE_FRAMES: usize = 8;
-const ACCEPT_QUEUE: u32 = 4096;
-const PROBE_EVERY: Duration = Duration::from_secs(10);
+/// A dialled connection that lasted this long was a good one, and is dialled again at once.
+const HEALTHY_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Listener {
     pub intake: Arc<dyn Intake>,
@@ -40,22 +40,14 @@ pub struct Listener {
     last_complaint: Mutex<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum OpenError {
-    #[error("cannot listen on {0}")]
-    Bind(String, #[source] io::Error),
-    #[error(transparent)]
-    Tls(#[from] TlsError),
-}
-
 impl Listener {
     pub fn new(
         intake: Arc<dyn Intake>,
         source: Source,
         settings: MllpSource,
+        part: Part,
         stop: CancellationToken,
     ) -> Arc<Self> {
-        let part = intake.report().part(Component::Source, &source);
         let large_frames = Semaphore::new(LARGE_FRAMES);
         Arc::new(Self {
             intake,
@@ -69,21 +61,64 @@ impl Listener {
     }
 
     pub async fn run(self: Arc<Self>) {
-        let connections = TaskTracker::new();
-        self.stop.run_until_cancelled(self.accept_all(&connections)).await;
-        connections.close();
-        connections.wait().await;
+        if let Some(address) = &self.settings.connect {
+            self.keep_dialling(address).await;
+        } else if let Some(address) = &self.settings.listen {
+            let connections = TaskTracker::new();
+            self.stop.run_until_cancelled(self.accept_all(address, &connections)).await;
+            connections.close();
+            connections.wait().await;
+        }
     }
 
-    async fn accept_all(self: &Arc<Self>, connections: &TaskTracker) {
+    /// The exact limit is the splitter's, which does not count line ends and blank lines.
+    pub fn codec(&self) -> Codec {
+        let limit = self.source.settings.read_options().max_bytes;
+        Codec::framed_by(&self.settings.start_bytes, &self.settings.end_bytes, limit + limit / 8)
+    }
+
+    async fn keep_dialling(&self, address: &Address) {
+        let MllpSource { tls, server_name, greeting, .. } = &self.settings;
+        let (mut dialer, mut backoff) =
+            (Dialer::new(address, tls.as_ref(), server_name.as_deref()), Backoff::default());
+        while let Some(dialled) = self.stop.run_until_cancelled(dialer.dial()).await {
+            let began = Instant::now();
+            let conversation = async {
+                let mut stream = dialled.map_err(|failure| failure.text)?;
+                self.part.clear_problem();
+                self.part.set_detail(format_args!("connected to {address}"));
+                let talk = async {
+                    stream.write_all(greeting.as_deref().unwrap_or_default().as_bytes()).await?;
+                    stream.flush().await?;
+                    connection::serve(self, stream, address.as_str()).await
+                };
+                talk.await
+                    .map_err(|reason| format!("closed the connection to {address}: {}", Causes(&reason)))
+            };
+            if let Err(problem) = conversation.await {
+                dialer.forget_certificates();
+                self.part.set_problem(format_args!("{problem}; trying again"));
+            }
+            if began.elapsed() > HEALTHY_AFTER {
+                backoff.reset();
+            }
+            self.stop.run_until_cancelled(backoff.wait()).await;
+        }
+    }
+
+    async fn accept_all(self: &Arc<Self>, address: &Address, connections: &TaskTracker) {
         let mut backoff = Backoff::default();
         let (socket, tls) = loop {
-            match self.open().await {
+            match socket::listen(address, self.settings.tls.as_ref()).await {
                 Ok(opened) => break opened,
-                Err(error) => self.part.set_problem(format_args!("{}; trying again", Causes(&error))),
+                Err(failure) => self.part.set_problem(format_args!("{failure}; trying again")),
             }
             backoff.wait().await;
         };
+        if let Ok(address) = socket.local_addr() {
+            tracing::info!("source {} listens for MLLP on {address}", self.source);
+            self.part.set_detail(format_args!("listening on {address}"));
+        }
         loop {
             self.part.clear_problem();
             match socket.accept().await {
@@ -107,44 +142,23 @@ impl Listener {
         }
     }
 
-    async fn open(&self) -> Result<(TcpListener, Option<TlsAcceptor>), OpenError> {
-        let tls = self.settings.tls.as_ref().map(tls::server).transpose()?;
-        let listen = self.settings.listen.as_str();
-        let bind = async {
-            let address =
-                tokio::net::lookup_host(listen).await?.next().ok_or(io::ErrorKind::AddrNotAvailable)?;
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(true)?;
-            socket.bind(address)?;
-            Ok((socket.local_addr()?, socket.listen(ACCEPT_QUEUE)?))
-        };
-        let (address, socket) = bind.await.map_err(|error| OpenError::Bind(listen.to_owned(), error))?;
-        tracing::info!("source {} listens for MLLP on {address}", self.source);
-        self.part.set_detail(format_args!("listening on {address}"));
-        Ok((socket, tls.map(|config| Arc::new(config).into())))
-    }
-
     async fn serve(
         &self,
         stream: TcpStream,
         peer: SocketAddr,
         tls: Option<TlsAcceptor>,
     ) -> Result<(), Closed> {
-        stream.set_nodelay(true)?;
-        let keepalive = TcpKeepalive::new().with_time(self.settings.keepalive.0).with_interval(PROBE_EVERY);
-        SockRef::from(&stream).set_tcp_keepalive(&keepalive)?;
-        let Some(tls) = tls else { return connection::serve(self, stream, peer).await };
-        match self.stop.run_until_cancelled(timeout(self.settings.read_timeout.0, tls.accept(stream))).await {
-            Some(shaken) => {
-                connection::serve(
-                    self,
-                    shaken.map_err(|_| Closed::Stalled)?.map_err(Closed::Handshake)?,
-                    peer,
-                )
-                .await
-            }
-            None => Ok(()),
-        }
+        let welcome = timeout(
+            self.settings.read_timeout.0,
+            socket::welcome(stream, tls.as_ref(), self.settings.keepalive.0),
+        );
+        let Some(stream) = self.stop.run_until_cancelled(welcome).await else { return Ok(()) };
+        let stream = stream.map_err(|_| Closed::Stalled)?.map_err(if tls.is_some() {
+            Closed::Handshake
+        } else {
+            Closed::Io
+        })?;
+        connection::serve(self, stream, &peer.to_string()).await
     }
 
     /// A sender that fails the same way again and again is logged once.
@@ -153,7 +167,7 @@ impl Listener {
         let mut last = self.last_complaint.lock();
         if *last != complaint {
             tracing::warn!("source {}: {complaint}", self.source);
-            self.part.set_detail(format_args!("listening on {}; last {complaint}", self.settings.listen));
+            self.part.set_detail(format_args!("listening on {}; last {complaint}", self.settings.address()));
             *last = complaint;
         }
     }

@@ -1,6 +1,5 @@
 //! What scripts reach while the engine runs: `state` in the store, and the connections. With the link and the timer.
 
-mod database;
 pub mod link;
 pub mod timer;
 mod web;

@@ -57,7 +57,7 @@ impl Timer {
             (self.bus.process().config(), format!("\ttimer {}", self.source), Ledger::default());
         loop {
             let record = ledger.run(&config, |world| {
-                let before = world.state(&key).map_err(outage)?;
+                let before = world.state(&key).map_err(SourceError::plain)?;
                 let record = change(
                     self,
                     &config,
@@ -66,9 +66,9 @@ impl Timer {
                 )?;
                 let after = serde_json::to_string(&record).ok();
                 world.keep(Changes::from_iter((after != before).then(|| (key.clone(), after))));
-                Ok(record)
+                Ok::<_, SourceError>(record)
             })?;
-            if ledger.commit(&config, Vec::new()).await.map_err(outage)? {
+            if ledger.commit(&config, Vec::new()).await.map_err(SourceError::plain)? {
                 self.record = record;
                 return Ok(());
             }
@@ -102,7 +102,8 @@ impl Timer {
         ));
         let run = Run::new(Arrival { receipt, ..Arrival::now(&self.source, "timer") }, world);
         let returned = script.call(None, &run);
-        let logs = Vec::from_iter(run.finish().map_err(outage)?.into_iter().map(|line| line.text));
+        let logs =
+            Vec::from_iter(run.finish().map_err(SourceError::plain)?.into_iter().map(|line| line.text));
         let returned = returned.map_err(|reason| SourceError {
             summary: "its script failed".to_owned(),
             in_full: format!("its script failed: {reason}"),
@@ -124,10 +125,6 @@ impl Timer {
             .parse::<usize>()
             .map_or(0, |number| number - 1)
     }
-}
-
-fn outage(reason: String) -> SourceError {
-    SourceError { summary: reason.clone(), in_full: reason }
 }
 
 #[async_trait::async_trait]
@@ -186,7 +183,7 @@ impl PolledSource for Timer {
         }
     }
 
-    fn backlog(&mut self, listed: u64) -> Option<u64> {
-        Some(listed)
+    fn backlog(&mut self, listed: Option<u64>) -> Option<u64> {
+        listed.or(Some(0))
     }
 }

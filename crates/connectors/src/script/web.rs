@@ -5,26 +5,30 @@ use std::collections::BTreeMap;
 use heptad_config::scripts::HttpConnection;
 use heptad_rules::Unanswered;
 use heptad_runtime::Causes;
+use heptad_web::Credentials;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, Url};
 
-const MAX_ANSWER_BYTES: usize = 16 << 20;
+use crate::link::MAX_ANSWER_BYTES;
+use crate::reply::parse_content_type;
 
 pub(super) struct Web {
     client: Client,
     base: Url,
     headers: HeaderMap,
+    credentials: Credentials,
 }
 
 impl Web {
     pub fn new(settings: &HttpConnection) -> Result<Self, String> {
-        let builder = crate::http::client(&settings.tls).map_err(|error| Causes(&error).to_string())?;
+        let builder = heptad_web::client(&settings.tls).map_err(|error| Causes(&error).to_string())?;
         let client = builder.timeout(settings.timeout.0).build();
         let base = settings.url.expose().parse().map_err(|_| "its URL cannot be used")?;
         Ok(Self {
             client: client.map_err(|error| error.to_string())?,
             base,
             headers: settings.headers().collect(),
+            credentials: Credentials::new(settings.auth.as_ref()),
         })
     }
 
@@ -55,27 +59,25 @@ impl Web {
             .body(body.unwrap_or_default().to_owned());
 
         let down = |error: reqwest::Error| Unanswered::Down(Causes(&error.without_url()).to_string());
-        let (mut response, mut bytes) = (request.send().await.map_err(down)?, Vec::new());
+        let sent =
+            self.credentials.send(request).await.map_err(|error| Unanswered::Down(error.to_string()))?;
+        let mut response = sent.map_err(down)?;
         let status = response.status();
         // These are about the service, and would park every message alike.
         if matches!(status.as_u16(), 401 | 407 | 408 | 429 | 502..=504) {
             return Err(Unanswered::Down(format!("it answered {status}")));
         }
-        while let Some(chunk) = response.chunk().await.map_err(down)? {
-            bytes.extend(chunk);
-            if bytes.len() > MAX_ANSWER_BYTES {
-                return Err(Unanswered::Refused(format!(
-                    "the answer is more than {} MiB",
-                    MAX_ANSWER_BYTES >> 20
-                )));
-            }
+        let bytes = heptad_web::read_body(&mut response, MAX_ANSWER_BYTES).await.map_err(down)?;
+        if bytes.len() > MAX_ANSWER_BYTES {
+            return Err(Unanswered::Refused(format!(
+                "the answer is more than {} MiB",
+                MAX_ANSWER_BYTES >> 20
+            )));
         }
         let headers = BTreeMap::from_iter(
             response.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?))),
         );
-        let charset = headers
-            .get("content-type")
-            .and_then(|kind| kind.split_once("charset=")?.1.trim_matches('"').parse().ok());
+        let charset = headers.get("content-type").and_then(|kind| parse_content_type(kind).1);
         let (text, _) = heptad_formats::text::decode(&bytes, charset.unwrap_or_default())
             .map_err(|_| refused("the answer is not text in its character set"))?;
         Ok(serde_json::json!({ "status": status.as_u16(), "headers": headers, "text": text }).to_string())

@@ -18,8 +18,8 @@ use tokio::runtime::Handle;
 use tonic::Status;
 use uuid::Uuid;
 
-use super::database::Database;
 use super::web::Web;
+use crate::database::pool::Database;
 
 const STORE_WITHIN: Duration = Duration::from_secs(30);
 
@@ -57,6 +57,20 @@ impl Ledger {
         let result = tokio::task::block_in_place(|| work(live.clone()));
         *self = live.ledger.take();
         result
+    }
+
+    /// For runs that decide nothing on record. They are made again until their changes to `state` are committed.
+    pub async fn run_and_commit<T>(
+        config: &Arc<Config>,
+        work: impl Fn(Rc<dyn World>) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let mut ledger = Self::default();
+        loop {
+            let result = ledger.run(config, &work)?;
+            if ledger.commit(config, Vec::new()).await? {
+                return Ok(result);
+            }
+        }
     }
 
     /// False if `state` has changed since it was read, or a decision is on record already. The runs must then be made again.
@@ -166,7 +180,7 @@ fn pool(name: &str, settings: &Connection) -> Result<Arc<Pool>, String> {
         return Ok(pool.clone());
     }
     let pool = Arc::new(match (&settings.database, &settings.http) {
-        (Some(database), _) => Pool::Database(Database::new(database)?),
+        (Some(database), _) => Pool::Database(Database::new(database)),
         (None, http) => Pool::Web(Web::new(http.as_ref().ok_or("it has no address")?)?),
     });
     pools.insert(name.to_owned(), (settings.clone(), pool.clone()));

@@ -4,6 +4,7 @@ mod access;
 mod agents;
 mod alerts;
 mod check;
+mod connection_test;
 mod delivery;
 mod init;
 mod messages;

@@ -32,6 +32,8 @@ enum Action {
     Pause { source: String },
     /// Go on after a pause
     Resume { source: String },
+    /// Connect as the source does, and say which step fails; it takes no message
+    Test { source: String },
 }
 
 /// One source, as all replicas together see it.
@@ -47,6 +49,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let config = invocation.addresses()?;
     let request = match arguments.action.unwrap_or(Action::List) {
         Action::List => return invocation.answer(&list(&config).await?, |sources| describe(sources)),
+        Action::Test { source } => return super::connection_test::source(source, invocation).await,
         Action::Pause { source } => PauseSourceRequest { source, paused: true },
         Action::Resume { source } => PauseSourceRequest { source, paused: false },
     };

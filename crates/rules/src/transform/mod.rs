@@ -33,7 +33,7 @@ use crate::compiler::Compiler;
 use crate::matching::Match;
 use crate::outline::Outline;
 use crate::view::{Focus, View};
-use crate::{Content, Role, Run};
+use crate::{Content, Role, Run, Script};
 
 /// Segments that come several to a message so often that a step on only the first is probably a slip.
 const OFTEN_REPEATED: [&str; 7] = ["OBX", "NTE", "NK1", "IN1", "DG1", "AL1", "FT1"];
@@ -78,7 +78,19 @@ enum Loop {
 }
 
 impl Steps {
-    pub(crate) fn is_empty(&self) -> bool {
+    /// The script is compiled already.
+    pub(crate) fn of_script(script: Script) -> Self {
+        let action = Action::Remake(Box::new(Remake::Script(script)));
+        Self(vec![Step {
+            name: "script".to_owned(),
+            key: "script",
+            for_each: None,
+            when: Match::default(),
+            action,
+        }])
+    }
+
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 

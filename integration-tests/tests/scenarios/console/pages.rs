@@ -116,13 +116,13 @@ async fn an_operator_steers_queues_and_a_stopped_service_costs_only_its_part() {
     steer("", "resume").await;
     assert_eq!(control_ids(&emr.wait_for(1).await), ["Q-2"]);
     admin.post("/queues/priority", &[("link", "emr"), ("name", "DEFAULT"), ("priority", "90")]).await;
-    admin.get("/queues").await.shows(&["value=\"90\"", "Back to 50"]);
+    shown("/queues", "value=\"90\"").await.shows(&["Back to 50"]);
 
     engine.replica(Service::Scheduler).kill().await;
-    admin.get("/queues").await.shows(&["the scheduler is not running", "lab"]);
+    shown("/queues", "the scheduler is not running").await.shows(&["lab"]);
     admin.get("/messages?q=Q-2").await.shows(&["TEST, PATIENT"]);
     engine.replica(Service::Store).kill().await;
-    admin.get("/messages").await.shows(&["the store is not running"]);
+    shown("/messages", "the store is not running").await;
     shown("/", "The store service is down").await.shows(&["lab", "running"]);
 }
 

@@ -12,7 +12,7 @@ const ROLES: [&str; 5] = ["submit", "viewer", "analyst", "operator", "admin"];
 
 /// The roles that are let in, for each name that starts so.
 const EXPECTED: [(&[&str], &[&str]); 5] = [
-    (&[], &["SharedStateService/", "AgentService/"]),
+    (&[], &["SharedStateService/", "AgentService/", "IngestService/HandOver"]),
     (&["submit", "analyst", "operator", "admin"], &["IngestService/Submit"]),
     (
         &["viewer", "analyst", "operator", "admin"],
@@ -48,6 +48,7 @@ const EXPECTED: [(&[&str], &[&str]); 5] = [
         &["operator", "admin"],
         &[
             "IngestService/PauseSource",
+            "IngestService/TestSource",
             "SchedulerService/",
             "AlertService/TestAlerts",
             "VerifyService/Repair",

@@ -65,7 +65,8 @@ async fn a_successor_reports_the_outcomes_that_only_the_checkpoint_has() {
     let sent = feed(&engine, "emr", 3);
     first.crashed().await;
     let states = "select state from heptad_journal";
-    eventually_eq("the routings", vec!["queued".to_owned(); 3], async || engine.sql(states).await).await;
+    // The earlier ones are reported too if the link had a lull.
+    engine.wait_for_rows("select state from heptad_journal where control_id = 'emr-3'", &["queued"]).await;
 
     engine.start(Service::Scheduler);
     engine.drained().await;

@@ -3,14 +3,11 @@
 use std::time::Duration;
 
 use heptad_client::words::local;
-use heptad_config::alerts::{Alerts, Email, MailSecurity, Webhook};
+use heptad_config::alerts::{Alerts, Email, Webhook};
 use heptad_proto::v1::Alert;
-use heptad_tls::{self as tls, TlsError};
+use heptad_tls::TlsError;
+use lettre::AsyncTransport;
 use lettre::message::header::ContentType;
-use lettre::transport::smtp::authentication::Credentials;
-use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
-use lettre::transport::smtp::extension::ClientId;
-use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use serde::Serialize;
 
 const SEND_WITHIN: Duration = Duration::from_secs(15);
@@ -27,6 +24,8 @@ pub enum Event {
 pub enum SendError {
     #[error(transparent)]
     Tls(#[from] TlsError),
+    #[error(transparent)]
+    Mailer(#[from] heptad_mail::Error),
     /// Without its URL, which may be a secret.
     #[error("cannot call the webhook")]
     Webhook(#[source] reqwest::Error),
@@ -90,12 +89,7 @@ impl<'a> Channel<'a> {
 
 async fn post(webhook: &Webhook, notice: &Notice<'_>) -> Result<(), SendError> {
     let failed = |error: reqwest::Error| SendError::Webhook(error.without_url());
-    let client = reqwest::Client::builder()
-        .tls_backend_preconfigured(tls::client(&webhook.tls)?)
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .build()
-        .map_err(failed)?;
+    let client = heptad_web::client(&webhook.tls)?.build().map_err(failed)?;
     let request = client
         .post(webhook.url.expose())
         .header(reqwest::header::CONTENT_TYPE, "application/json")
@@ -117,32 +111,6 @@ async fn mail(email: &Email, Notice { event, text, alert, console }: &Notice<'_>
         .message_id(None)
         .body(format!("{}\n\n{advice}\n\nSince {since}\n{console}\n", alert.summary))?;
 
-    let trust = || {
-        let mut trust = TlsParameters::builder(email.server.host().to_owned());
-        for authority in email.ca.as_deref().map(tls::certificates).transpose()?.into_iter().flatten() {
-            trust = trust.add_root_certificate(Certificate::from_der(authority.to_vec())?);
-        }
-        Ok::<_, SendError>(trust.build()?)
-    };
-    let security = match email.security {
-        MailSecurity::Starttls => Tls::Required(trust()?),
-        MailSecurity::Tls => Tls::Wrapper(trust()?),
-        MailSecurity::Plain => Tls::None,
-    };
-    let mut server = AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(email.server.host())
-        .port(email.server.port())
-        .hello_name(ClientId::Domain(hello_name(email)))
-        .tls(security);
-    if let Some((user, password)) = email.user.as_ref().zip(email.password.as_ref()) {
-        server = server.credentials(Credentials::new(user.clone(), password.expose().to_owned()));
-    }
-    server.build::<Tokio1Executor>().send(message).await?;
+    heptad_mail::mailer(email)?.send(message).await?;
     Ok(())
-}
-
-/// Servers commonly refuse a name that is not fully qualified (RFC 5321, 2.3.5).
-fn hello_name(email: &Email) -> String {
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let domain = || email.from.rsplit('@').next().unwrap_or_default().trim_end_matches(['>', ' ']).to_owned();
-    email.hello.clone().or(Some(host).filter(|host| host.contains('.'))).unwrap_or_else(domain)
 }

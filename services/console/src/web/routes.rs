@@ -52,6 +52,7 @@ pub fn routes() -> Vec<Route> {
         post("/queues/steer", OPERATOR, queues::commands::steer),
         post("/queues/priority", OPERATOR, queues::commands::set_priority),
         post("/queues/source", OPERATOR, queues::commands::pause_source),
+        post("/queues/test", OPERATOR, queues::connection_test::page),
         // A lookup table may hold patients, and the tester shows what is looked up.
         get("/tester", ANALYST, tester::page),
         post("/tester", ANALYST, tester::try_out),

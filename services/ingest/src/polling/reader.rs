@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
+use heptad_connectors::files::unpack::{self, Members};
 use heptad_connectors::polled::{Item, PolledSource, SourceError};
 use heptad_connectors::source::{Annotator, Arrival, CHUNK_BYTES, Incoming, Source};
 use heptad_formats::{Options, Splitter};
@@ -30,7 +31,15 @@ pub struct Reader<'a> {
 struct OpenItem {
     item: Item,
     /// `None` once its end was reached.
-    content: Option<Box<dyn Read + Send>>,
+    content: Option<Members>,
+    options: Options,
+    /// The item's name, which goes on with that of the packed file that is being read.
+    origin: String,
+    /// Whether that file has been read to its end, and whether it has given anything.
+    is_read: bool,
+    has_given: bool,
+    /// Why nothing can be read from it at all, until that has been given as a rejection.
+    refusal: Option<ReadError>,
     /// Its first bytes, until they are known to hold a message.
     start: Vec<u8>,
     splitter: Splitter,
@@ -65,15 +74,12 @@ impl<'a> Reader<'a> {
             let open = match &mut self.open {
                 Some(open) => open,
                 none => match self.items.pop_front() {
-                    Some(item) => none.insert(OpenItem::new(self.source, poller.open(&item)?, item)),
+                    Some(item) => none.insert(OpenItem::new(self.source, poller.open(&item)?, item)?),
                     None => break,
                 },
             };
-            let next = open.next_message(self.source, &mut self.chunk).map_err(|error| SourceError {
-                summary: format!("cannot read a file: {error}"),
-                in_full: format!("cannot read {:?}: {error}", open.item.name),
-            });
-            let Some(message) = next? else {
+            let next = open.next_message(self.source, &mut self.chunk);
+            let Some(message) = next.map_err(|error| SourceError::about(&open.item, "read", error))? else {
                 batch.finished.extend(self.open.take().map(OpenItem::finish));
                 continue;
             };
@@ -81,7 +87,7 @@ impl<'a> Reader<'a> {
             open.count(&message);
             if open.ordinal > open.item.accepted {
                 let id = open.item.receipt_id(open.ordinal, message.bytes());
-                let mut arrival = self.source.arrival(id, &open.item.name.to_string_lossy(), message);
+                let mut arrival = self.source.arrival(id, &open.origin, message);
                 open.item.format.inspect(|format| format.tag().clone_into(&mut arrival.receipt.format));
                 arrival.receipt.warnings.append(&mut open.item.notes);
                 batch.arrivals.push(arrival);
@@ -92,42 +98,74 @@ impl<'a> Reader<'a> {
 }
 
 impl OpenItem {
-    fn new(source: &Source, content: Box<dyn Read + Send>, item: Item) -> Self {
+    fn new(source: &Source, content: Box<dyn Read + Send>, item: Item) -> Result<Self, SourceError> {
         let in_utf_8 = ReadOptions { charset: Some(Charset::UTF_8), ..source.settings.read_options() };
         let options = item
             .format
             .map_or_else(|| source.settings.split_options(), |format| Options::of_one(format, in_utf_8));
-        Self {
+        let reading = source.settings.kind().and_then(|kind| kind.reading());
+        let (content, refusal) =
+            match Members::of(&item.name, content, reading.and_then(|it| it.unpack_limit(options.format))) {
+                Ok(members) => (Some(members), None),
+                Err(unpack::Error::Unusable(reason)) => (None, Some(ReadError::Malformed(reason))),
+                Err(unpack::Error::Io(error)) => return Err(SourceError::about(&item, "unpack", error)),
+            };
+        Ok(Self {
+            origin: format!(
+                "{}{}",
+                item.name.display(),
+                content.as_ref().map_or("", |members| &members.name)
+            ),
             item,
-            content: Some(content),
+            content,
+            refusal,
+            is_read: false,
+            has_given: false,
             start: Vec::new(),
-            splitter: Splitter::new(options),
+            splitter: Splitter::new(options.clone()),
+            options,
             annotator: Annotator::default(),
             ordinal: 0,
             readable: 0,
             fault: None,
+        })
+    }
+
+    fn next_message(&mut self, source: &Source, chunk: &mut [u8]) -> io::Result<Option<Incoming>> {
+        loop {
+            if let Some(message) = self.next_of_file(source, chunk)? {
+                self.has_given = true;
+                return Ok(Some(message));
+            }
+            let Some(mut members) = self.content.take() else { return Ok(None) };
+            if members.advance() {
+                self.origin = format!("{}{}", self.item.name.display(), members.name);
+                (self.is_read, self.has_given, self.start) = (false, false, Vec::new());
+                (self.content, self.splitter) = (Some(members), Splitter::new(self.options.clone()));
+            }
         }
     }
 
-    /// An item without any, unless it is an empty batch, gives one to be rejected, so that it shows among the receipts.
-    fn next_message(&mut self, source: &Source, chunk: &mut [u8]) -> io::Result<Option<Incoming>> {
+    /// A file without any, unless it is an empty batch, gives one to be rejected, so that it shows among the receipts.
+    fn next_of_file(&mut self, source: &Source, chunk: &mut [u8]) -> io::Result<Option<Incoming>> {
+        let Some(content) = &mut self.content else {
+            return Ok(self.refusal.take().map(|reason| Incoming::unreadable(&[], reason)));
+        };
         loop {
             while let Some(piece) = self.splitter.pop() {
                 if let Some(message) = self.annotator.push(piece, source) {
                     return Ok(Some(message));
                 }
             }
-            let Some(content) = &mut self.content else { break };
+            if self.is_read {
+                break;
+            }
             let length = content.read(chunk)?;
             self.start.extend(&chunk[..length.min(CHUNK_BYTES - self.start.len())]);
-            if length == 0 {
-                self.splitter.finish();
-                self.content = None;
-            } else {
-                self.splitter.push(&chunk[..length]);
-            }
+            self.is_read = length == 0;
+            if self.is_read { self.splitter.finish() } else { self.splitter.push(&chunk[..length]) }
         }
-        let is_blank = self.ordinal == 0 && !self.splitter.is_empty_batch();
+        let is_blank = !self.has_given && !self.splitter.is_empty_batch();
         Ok(self
             .annotator
             .finish()

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures::future::try_join_all;
 use heptad_bus::Lease;
 use heptad_connectors::polled::{Condition, Item, Poll, PolledSource, SourceError};
+use heptad_connectors::screening::screen;
 use heptad_connectors::source::{Arrival, Source};
 use heptad_proto::v1::Receipt;
 use heptad_runtime::failpoint;
@@ -18,9 +18,10 @@ use crate::Ingest;
 use crate::lanes::accepting;
 
 /// A failure stops the source, which keeps its order, until its next poll.
-pub(super) async fn work(ingest: Arc<Ingest>, source: Source, lease: Lease) -> Result<(), SourceError> {
-    let Some(mut poller) = heptad_connectors::poller(&ingest.bus, &source) else { return Ok(()) };
+pub(super) async fn work(ingest: Arc<Ingest>, source: Source, lease: Lease) {
+    let Some(mut poller) = heptad_connectors::poller(&ingest.bus, &source) else { return };
     let worker = Worker { ingest: &ingest, source: &source, lease: &lease };
+    worker.show(poller.condition());
     while worker.may_go_on().await {
         let outcome = worker.step(&mut *poller).await;
         let problem = worker.show(poller.condition());
@@ -43,7 +44,6 @@ pub(super) async fn work(ingest: Arc<Ingest>, source: Source, lease: Lease) -> R
     }
     worker.show(Condition::default());
     poller.stop();
-    Ok(())
 }
 
 struct Worker<'a> {
@@ -76,7 +76,10 @@ impl Worker<'_> {
     async fn accept(&self, poller: &mut dyn PolledSource, items: Vec<Item>) -> Result<(), SourceError> {
         let mut reader = Reader::new(self.source, items);
         while !reader.is_done() && self.may_go_on().await {
-            let batch = block_in_place(|| reader.next_batch(poller))?;
+            let mut batch = block_in_place(|| reader.next_batch(poller))?;
+            if self.lease.unless_ended(screen(&self.ingest.bus, &mut batch.arrivals)).await.is_none() {
+                break;
+            }
             let span = accepting(&self.source.name, batch.arrivals.iter().map(|arrival| &arrival.receipt));
             if self.publish(batch.arrivals).instrument(span).await.is_err() {
                 break;
@@ -93,7 +96,7 @@ impl Worker<'_> {
     /// Fails only after the lease has ended.
     async fn publish(&self, arrivals: Vec<Arrival>) -> Result<(), heptad_bus::Error> {
         let mut lanes: BTreeMap<u32, Vec<Receipt>> = BTreeMap::new();
-        for Arrival { lane, receipt } in arrivals {
+        for Arrival { lane, receipt, .. } in arrivals {
             lanes.entry(lane).or_default().push(receipt);
         }
         let publish = lanes.into_iter().map(|(lane, receipts)| async move {
@@ -105,7 +108,7 @@ impl Worker<'_> {
     }
 
     fn show(&self, Condition { waiting, detail, problem }: Condition) -> Option<String> {
-        self.ingest.activities.of(&self.source.name).listed.store(waiting, Ordering::Relaxed);
+        *self.ingest.activities.of(&self.source.name).listed.lock() = Some(waiting);
         self.lease.part().set_detail(detail);
         problem
     }

@@ -102,7 +102,7 @@ impl Owner {
             }
         });
         self.slot.charge(fed);
-        self.queue(outbox).await?;
+        self.queue(outbox, self.lane.goes_ahead()).await?;
         failpoint("router.caught_up");
         self.holds.hold(&self.router.bus, link, fed_until).await.map(Ok)
     }

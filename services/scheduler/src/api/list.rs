@@ -17,6 +17,7 @@ use jiff::Timestamp;
 use super::{Refusal, incoming};
 use crate::activity;
 use crate::ownership::find_queues;
+use crate::queue::REMOVED;
 
 pub const STORE_ANSWERS_WITHIN: Duration = Duration::from_secs(5);
 
@@ -82,12 +83,12 @@ impl View<'_> {
     ) -> Result<(LinkSummary, Vec<QueueSummary>), Error> {
         let link = self.config.links.get(name);
         let activity = self.bus.activity(name).await?.filter(activity::is_current);
-        let in_state = |state: FlowState| Condition { state: state.into(), ..Condition::default() };
-        let otherwise = in_state(match (link, &activity) {
-            (None, _) => FlowState::Removed,
-            (_, None) => FlowState::Unowned,
-            _ => FlowState::Idle,
-        });
+        let (state, reason) = match (link, &activity) {
+            (None, _) => (FlowState::Removed, REMOVED),
+            (_, None) => (FlowState::Unowned, ""),
+            _ => (FlowState::Idle, ""),
+        };
+        let otherwise = Condition { state: state.into(), reason: reason.to_owned(), ..Condition::default() };
         let activity = activity.unwrap_or_default();
 
         let mut queues = Vec::new();

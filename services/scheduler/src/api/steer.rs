@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::future::{select_all, try_join_all};
 use heptad_bus::Bus;
 use heptad_config::{Config, Priority};
 use heptad_proto::ReceiptId;
@@ -139,6 +139,13 @@ fn require<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) 
 
 /// The link, queue and head of the one such queue in which messages wait.
 async fn sole_head(bus: &Bus, links: &[String], queue: &str) -> Result<(String, String, CopyName), Refusal> {
+    // The tables may count a message before its link's owner has read it.
+    let has_head = |activity: Option<&Activity>| {
+        let mut queues = activity.into_iter().flat_map(|activity| &activity.queues);
+        queues.any(|(name, activity)| (queue.is_empty() || name == queue) && activity.head.is_some())
+    };
+    let waits = links.iter().map(|link| Box::pin(activity::wait_until(bus, link, FOLLOWED_WITHIN, has_head)));
+    select_all(waits).await.0?;
     let mut heads = Vec::new();
     for link in links {
         let queues = bus.activity(link).await?.filter(activity::is_current).unwrap_or_default().queues;

@@ -37,8 +37,17 @@ impl Queue {
             SendResult::Refused(action, attempt) => self.refuse(batch, action, attempt, link),
             SendResult::Unsendable(attempt) => self.park(first, attempt),
             SendResult::Unanswered(attempt) => {
-                self.buffer.rest(first, about(first, &attempt), batch.started.elapsed(), link.retry_max.0);
-                self.fail(first, attempt);
+                let trouble = self.buffer.rest(
+                    first,
+                    about(first, &attempt),
+                    batch.started.elapsed(),
+                    link.retry_max.0,
+                );
+                trouble.silences += 1;
+                match link.max_unanswered.filter(|most| trouble.silences >= *most) {
+                    Some(tries) => self.give_up(first, attempt.after_tries(tries), link),
+                    None => self.fail(first, attempt),
+                }
             }
             SendResult::Down { attempt, .. } => self.fail(first, attempt),
             SendResult::Withheld => {}
@@ -65,7 +74,14 @@ impl Queue {
         }
     }
 
-    fn deliver(&mut self, copy: &Queued, attempt: Attempt) {
+    fn deliver(&mut self, copy: &Queued, mut attempt: Attempt) {
+        // The journey gets both the receiver's answer and what the sender was given for it.
+        if let Some(last) = attempt.sequel.take() {
+            self.report(
+                copy,
+                self.tried(copy, DeliveryState::Queued, std::mem::replace(&mut attempt, *last)),
+            );
+        }
         self.checkpoint.parked_in_a_row = 0;
         self.finish(copy, self.tried(copy, DeliveryState::Delivered, attempt));
     }
@@ -81,14 +97,18 @@ impl Queue {
                 self.fail(copy, attempt);
             }
             Action::Retry if trouble.refusals < link.max_tries => self.fail(copy, attempt),
-            Action::Retry | Action::Park => {
-                self.park(copy, attempt);
-                self.checkpoint.parked_in_a_row += 1;
-                let count = self.checkpoint.parked_in_a_row;
-                if link.hold_after > 0 && count >= link.hold_after {
-                    self.hold(format!("{count} messages in a row were parked; the last: {reason}"));
-                }
-            }
+            Action::Retry | Action::Park => self.give_up(copy, attempt, link),
+        }
+    }
+
+    /// Parks a copy that the receiver would not take. Too many in a row point at the receiver, and hold the queue.
+    fn give_up(&mut self, copy: &Queued, attempt: Attempt, link: &Link) {
+        let reason = about(copy, &attempt);
+        self.park(copy, attempt);
+        self.checkpoint.parked_in_a_row += 1;
+        let count = self.checkpoint.parked_in_a_row;
+        if link.hold_after > 0 && count >= link.hold_after {
+            self.hold(format!("{count} messages in a row were parked; the last: {reason}"));
         }
     }
 

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{MAX_ITEMS, Refusal};
 use crate::copy::{column, without_nul};
-use crate::{Store, bodies};
+use crate::{Store, bodies, contexts};
 
 const PAGE_BYTES: usize = 1 << 20;
 
@@ -28,7 +28,7 @@ pub(super) async fn read(store: &Store, request: ReadLaneRequest) -> Result<Read
     .bind(after.stored_at)
     .bind(i64::try_from(after.serial).unwrap_or(i64::MAX))
     .bind(MAX_ITEMS as i64)
-    .try_map(|row| Ok((row.try_get("id")?, row.try_get("size")?, stored(&row)?)))
+    .try_map(|row: PgRow| Ok((row.try_get("id")?, row.try_get("size")?, stored(&row)?)))
     .fetch_all(&mut *connection)
     .await?;
     rows.truncate(bodies::count_within(rows.iter().map(|(_, size, _)| *size), PAGE_BYTES));
@@ -38,7 +38,9 @@ pub(super) async fn read(store: &Store, request: ReadLaneRequest) -> Result<Read
     let deleted: Vec<Uuid> = ids.iter().copied().filter(|id| !bodies.contains_key(id)).collect();
     park_deleted(&mut connection, &deleted).await?;
     let mut copies = queued_copies(&mut connection, &ids).await?;
+    let mut contexts = contexts::read(&mut connection, &ids).await?;
     let complete = |(id, _, mut stored): (Uuid, i32, Stored)| {
+        stored.context = contexts.remove(&id);
         match bodies.remove(&id) {
             Some(body) => stored.body = body,
             None => drop(stored.routed.get_or_insert_default()),
@@ -67,6 +69,7 @@ fn stored(row: &PgRow) -> Result<Stored, sqlx::Error> {
         accepted_at: row.try_get("accepted")?,
         source: row.try_get("source")?,
         body: bytes::Bytes::new(),
+        context: None,
         origin: row.try_get("origin")?,
         format: row.try_get("format")?,
         charset: row.try_get("charset")?,

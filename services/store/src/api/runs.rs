@@ -92,7 +92,12 @@ pub(super) async fn read_decisions(
     let decision = |(id, bin, rules_version): (Uuid, _, _)| {
         (
             id.to_string(),
-            Routed { bin, rules_version, copies: copies.remove(&id).unwrap_or_default(), logs: Vec::new() },
+            Routed {
+                bin,
+                rules_version,
+                copies: copies.remove(&id).unwrap_or_default(),
+                ..Routed::default()
+            },
         )
     };
     Ok(ReadDecisionsResponse { decisions: found.into_iter().map(decision).collect() })

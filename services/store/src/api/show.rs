@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::summary::{COLUMNS, Found, add_bodies};
 use super::{Refusal, deliveries, parse_id};
 use crate::copy::column;
-use crate::{Error, Store};
+use crate::{Error, Store, contexts};
 
 const MAX_JOURNEYS: usize = 100;
 
@@ -45,7 +45,10 @@ pub(super) async fn show(store: &Store, request: ShowRequest) -> Result<ShowResp
     );
     let mut logs: Vec<(Uuid, String, String)> =
         logs.bind(column(&found, |found| found.id)).fetch_all(&mut *connection).await?;
+    let contexts = contexts::read(&mut connection, &column(&found, |found| found.id)).await?;
+    let parent = |id| Some(Uuid::from_slice(&contexts.get(&id)?.parent).ok()?.to_string());
     let journey = |found: Found| Journey {
+        parent: parent(found.id).unwrap_or_default(),
         logs: logs
             .extract_if(.., |(id, ..)| *id == found.id)
             .map(|(_, destination, text)| ScriptLog { destination, text })

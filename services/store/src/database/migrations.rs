@@ -16,6 +16,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("continuation", include_str!("../../migrations/0006_continuation.sql")),
     ("reconciliation", include_str!("../../migrations/0007_reconciliation.sql")),
     ("scripts", include_str!("../../migrations/0008_scripts.sql")),
+    ("contexts", include_str!("../../migrations/0009_contexts.sql")),
 ];
 
 impl Database {

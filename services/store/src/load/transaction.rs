@@ -4,14 +4,14 @@
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use heptad_proto::MessageId;
-use heptad_proto::v1::Stored;
+use heptad_proto::v1::{Context, Stored};
 use sqlx::{Postgres, Transaction};
 use uuid::Uuid;
 
 use super::journal::{self, Entry, LaneId, Recorded};
 use super::messages::Written;
 use super::{Batch, Depth, Incoming, Judgement, LoadOutcome, write_messages};
-use crate::{Error, Store};
+use crate::{Error, Store, contexts};
 
 /// What to make of the messages that can be loaded.
 #[derive(Clone, Copy)]
@@ -114,6 +114,17 @@ impl<'a> Open<'a> {
         let new =
             journal::record(&mut self.transaction, self.lane, mark, schema, &self.entries, self.holds_lane)
                 .await?;
+        let earlier = Vec::from_iter(self.messages.iter().filter_map(journal::follows));
+        let inherited = contexts::read(&mut self.transaction, &earlier).await?;
+        // A resend or an edit starts with the variables of its original. Nobody waits for its answer.
+        let context_of = |incoming: &Incoming| match journal::follows(incoming) {
+            Some(earlier) => inherited.get(&earlier).map(|it| Context { question: None, ..it.clone() }),
+            None => incoming.receipt.context.clone(),
+        };
+        let kept =
+            self.entries.iter().filter_map(|entry| Some((entry.incoming.id, context_of(entry.incoming)?)));
+        let kept = Vec::from_iter(kept);
+        contexts::write(&mut self.transaction, &kept).await?;
         self.written.announce(&mut self.transaction, schema, store.has_after_load(schema)).await?;
         self.transaction.commit().await?;
         new.last().inspect(|(_, last)| store.marks.raise(&self.lane.key, last.place));
@@ -140,6 +151,7 @@ impl<'a> Open<'a> {
                 routed: None,
                 format: receipt.format.clone(),
                 origin: receipt.origin.clone(),
+                context: context_of(incoming),
             })
         };
         Ok(self.messages.iter().filter_map(to_route).collect())

@@ -5,7 +5,7 @@
 //! extension keeps apart the sources that share a folder.
 
 use std::collections::VecDeque;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -15,9 +15,10 @@ use heptad_runtime::failpoint;
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::scan::{self, Entry, Left, Stamp};
 use super::writers::has_writer;
 use super::{Attempt, Error, sync_folder, unless_gone};
+use crate::files::selection::{self, Entry, Left, Stamp};
+use crate::folder::{listing, mount};
 use crate::polled::Item;
 
 /// A claim ends at either limit, so few files are out of sight at once.
@@ -44,7 +45,7 @@ impl<'a> Claims<'a> {
     /// What earlier owners left, oldest first. It must be finished before anything else is claimed.
     pub fn inherit(&self) -> Result<Vec<Claim>, Error> {
         for unsealed in self.list(&self.claiming)? {
-            for name in scan::names(&unsealed.path)? {
+            for name in unsealed.names()? {
                 self.remove_orphaned_marker(&name)?;
             }
             self.seal(unsealed)?;
@@ -61,7 +62,7 @@ impl<'a> Claims<'a> {
         still_owner: impl Fn() -> bool,
     ) -> Result<Option<Claim>, Error> {
         let id = Uuid::now_v7();
-        let claim = Claim { id, path: self.claiming.join(format!("{id}.{}", self.settings.extension)) };
+        let claim = Claim { id, path: self.claiming.join(self.settings.extension.added_to(id)) };
         fs::create_dir_all(&claim.path).to("create", &claim.path)?;
         // Asked after the folder exists: any later owner will find it, and seal it.
         let room = if still_owner() { MAX_FILES } else { 0 };
@@ -70,7 +71,7 @@ impl<'a> Claims<'a> {
             match self.take(entry, &claim, left) {
                 Ok(true) => (files, bytes) = (files + 1, bytes + entry.stamp.size),
                 // Later files must not pass one that is still being written.
-                Ok(false) if left.being_written > 0 && self.settings.order == FileOrder::OldestFirst => {
+                Ok(false) if left.being_written > 0 && self.settings.order != FileOrder::NewestFirst => {
                     left.behind += ready.len() as u64 - 1;
                     ready.clear();
                 }
@@ -83,7 +84,7 @@ impl<'a> Claims<'a> {
             ready.pop_front();
         }
         if files == 0 && outcome.is_ok() {
-            return fs::remove_dir(&claim.path).to("remove", &claim.path).map(|()| None);
+            return claim.close().map(|()| None);
         }
         if files == 0 && fs::remove_dir(&claim.path).is_ok() {
             return outcome.map(|()| None);
@@ -97,7 +98,7 @@ impl<'a> Claims<'a> {
         for stage in [&self.claiming, &self.claimed] {
             for claim in self.list(stage)? {
                 // A claim that has just moved on is counted too.
-                count += scan::names(&claim.path)?.len().max(1) as u64;
+                count += claim.names()?.len().max(1) as u64;
             }
         }
         Ok(count)
@@ -129,7 +130,11 @@ impl<'a> Claims<'a> {
                 .and_then(|()| fs::rename(&link, &path))
                 .to("claim", &path)?;
         }
-        if unless_gone(fs::rename(&path, claim.path.join(&entry.name))).to("claim", &path)?.is_none() {
+        let claimed = claim.path.join(&entry.name);
+        if let Some(subfolder) = claimed.parent().filter(|parent| *parent != claim.path) {
+            fs::create_dir_all(subfolder).to("create", subfolder)?;
+        }
+        if unless_gone(fs::rename(&path, claimed)).to("claim", &path)?.is_none() {
             return Ok(false);
         }
         failpoint("ingest.file_claimed");
@@ -154,13 +159,21 @@ impl<'a> Claims<'a> {
         let path = self.claimed.join(gathered.file_name().unwrap_or_default());
         fs::create_dir_all(&self.claimed).to("create", &self.claimed)?;
         fs::rename(&gathered, &path).to("seal", &gathered)?;
-        path.ancestors().take(4).try_for_each(sync_folder)?;
+        let claim = Claim { id, path };
+        for subfolder in claim.subfolders()? {
+            sync_folder(&claim.path.join(&subfolder))?;
+            unless_gone(mount::sync(&self.settings.path.join(&subfolder))).to("sync", &self.settings.path)?;
+        }
+        claim.path.ancestors().take(4).try_for_each(sync_folder)?;
         failpoint("ingest.claim_sealed");
-        Ok(Claim { id, path })
+        Ok(claim)
     }
 
     fn list(&self, stage: &Path) -> Result<Vec<Claim>, Error> {
-        let claims = scan::names(stage)?.into_iter().filter_map(|name| {
+        let entries = unless_gone(fs::read_dir(stage)).to("list", stage)?.into_iter().flatten();
+        let names: Vec<OsString> =
+            entries.map(|entry| Ok(entry?.file_name())).collect::<Result<_, _>>().to("list", stage)?;
+        let claims = names.into_iter().filter_map(|name| {
             let id = Uuid::try_parse_ascii(self.settings.extension.strip(&name)?).ok()?;
             Some(Claim { id, path: stage.join(name) })
         });
@@ -171,29 +184,38 @@ impl<'a> Claims<'a> {
 }
 
 impl Claim {
+    fn names(&self) -> Result<Vec<OsString>, Error> {
+        listing::names(&self.path, |_| true).to("list", &self.path)
+    }
+
+    /// Each comes before the one that it lies in.
+    fn subfolders(&self) -> Result<Vec<PathBuf>, Error> {
+        let found = std::cell::RefCell::new(Vec::new());
+        let enters = |folder: &Path| {
+            found.borrow_mut().insert(0, folder.to_owned());
+            true
+        };
+        listing::names(&self.path, enters).to("list", &self.path)?;
+        Ok(found.take())
+    }
+
     /// Renaming keeps a file's time, so this is the order in which they were claimed.
     pub fn files(&self, settings: &FolderSource) -> Result<Vec<Entry>, Error> {
         let mut entries = Vec::new();
-        for name in scan::names(&self.path)?.into_iter().filter(|name| settings.takes(name)) {
+        for name in self
+            .names()?
+            .into_iter()
+            .filter(|name| Path::new(name).file_name().is_some_and(|name| settings.takes(name)))
+        {
             let path = self.path.join(&name);
-            entries.push(Entry {
-                stamp: fs::metadata(&path).to("examine", &path)?.into(),
-                name,
-                marker: None,
-            });
+            entries.push(Entry::new(name, fs::metadata(&path).to("examine", &path)?.into()));
         }
-        scan::sort(&mut entries, settings.order);
+        selection::sort(&mut entries, settings.order);
         Ok(entries)
     }
 
     pub fn item(&self, file: &Entry, may_resume: bool) -> Item {
-        Item {
-            claim: self.id,
-            name: file.name.clone(),
-            accepted: if may_resume { self.progress(file) } else { 0 },
-            format: None,
-            notes: Vec::new(),
-        }
+        Item { accepted: if may_resume { self.progress(file) } else { 0 }, ..Item::new(self.id, &file.name) }
     }
 
     /// Notes that a file's first messages are accepted. Losing the note only costs repeats, which the
@@ -212,7 +234,9 @@ impl Claim {
 
     pub fn close(self) -> Result<(), Error> {
         let _ = fs::remove_file(self.progress_path());
-        unless_gone(fs::remove_dir(&self.path)).map(drop).to("remove", &self.path)
+        let mut folders =
+            self.subfolders()?.into_iter().map(|folder| self.path.join(folder)).chain([self.path.clone()]);
+        folders.try_for_each(|folder| unless_gone(fs::remove_dir(&folder)).map(drop).to("remove", &folder))
     }
 
     fn fingerprint(file: &Entry) -> String {

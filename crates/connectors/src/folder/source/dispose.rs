@@ -10,11 +10,9 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use uuid::Uuid;
 
 use super::claim::Claim;
-use super::scan::{Entry, Stamp};
 use super::{Attempt, Error, sync_folder};
+use crate::files::selection::{Entry, KEPT_ASIDE, Stamp};
 
-/// Within the source's folder.
-const KEPT_ASIDE: &str = "rejected";
 /// Leaves room for a suffix within the 255 bytes of a name.
 const MAX_STEM_BYTES: usize = 180;
 
@@ -32,12 +30,13 @@ pub fn dispose(
     file: &Entry,
     keep_because: Option<&str>,
 ) -> Result<Disposal, Error> {
-    let path = claim.path.join(&file.name);
+    let (path, subfolder) =
+        (claim.path.join(&file.name), Path::new(&file.name).parent().unwrap_or(Path::new("")));
     if Stamp::from(fs::metadata(&path).to("examine", &path)?) != file.stamp {
         return Ok(Disposal::Changed);
     }
     if let Some(reason) = keep_because {
-        let kept = move_into(&settings.path.join(KEPT_ASIDE), &path)?;
+        let kept = move_into(&settings.path.join(KEPT_ASIDE).join(subfolder), &path)?;
         let note = kept.with_file_name(format!(
             "{}.reason",
             shortened(&kept.file_name().unwrap_or_default().to_string_lossy(), 240)
@@ -46,7 +45,12 @@ pub fn dispose(
         return Ok(Disposal::KeptAside);
     }
     match &settings.archive {
-        Some(archive) => _ = move_into(&archive.join(jiff::ZonedDateTime::now().date().to_string()), &path)?,
+        Some(archive) => {
+            _ = move_into(
+                &archive.join(jiff::ZonedDateTime::now().date().to_string()).join(subfolder),
+                &path,
+            )?
+        }
         None => fs::remove_file(&path).to("remove", &path)?,
     }
     Ok(Disposal::Gone)

@@ -1,33 +1,25 @@
 //! Opens and closes MLLP connections.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
-use heptad_config::Address;
+use bytes::Bytes;
+use futures::{FutureExt, StreamExt};
 use heptad_config::links::MllpLink;
 use heptad_mllp::Codec;
-use heptad_tls as tls;
-use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
+use heptad_proto::v1::Step;
+use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
-use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_util::codec::Framed;
 
+use super::callers::Callers;
 use super::matching::Committed;
-use crate::link::CONNECT_WITHIN;
+use crate::connection_test::{At, Failure};
+use crate::link::MAX_ANSWER_BYTES;
+use crate::mllp::ENDING_SILENCE;
+use crate::socket::{Dialer, Socket};
 
-/// Room for a receiver that echoes a large message in its answer.
-const MAX_ANSWER_BYTES: usize = 16 << 20;
-/// Sooner than firewalls forget a quiet connection.
-const PROBE_WHEN_IDLE: Duration = Duration::from_secs(60);
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
-
-pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
 
 pub struct Connection {
     pub frames: Framed<Box<dyn Socket>, Codec>,
@@ -37,6 +29,31 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// The next frame, or `None` at the connection's end. Cancelling it loses nothing.
+    pub async fn next(&mut self) -> Option<Result<Bytes, heptad_mllp::Error>> {
+        loop {
+            let had = self.frames.read_buffer().len();
+            match timeout(ENDING_SILENCE, self.frames.next()).await {
+                Ok(next) => return next,
+                Err(_) if self.frames.codec().is_open_ended() && self.frames.read_buffer().len() == had => {
+                    let mut buffer = self.frames.read_buffer_mut().split();
+                    return Some(Ok(self.frames.codec_mut().cut(&mut buffer)));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Whether a receiver that dialled a while ago is still there. What it has said meanwhile answers nothing.
+    fn is_open(&mut self) -> bool {
+        loop {
+            match tokio::task::unconstrained(self.frames.next()).now_or_never() {
+                Some(Some(Ok(_))) => {}
+                pending => return pending.is_none(),
+            }
+        }
+    }
+
     /// Waits for the peer to close, and ignores what it says. A reset means that it did not read it all.
     pub async fn wait_for_close(&mut self, within: Duration) -> Result<(), heptad_mllp::Error> {
         let read_to_end = async {
@@ -66,63 +83,52 @@ impl Connection {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("cannot connect to {address}")]
-    Connect { address: Address, source: io::Error },
-    #[error("the TLS handshake with {address} failed")]
-    Handshake { address: Address, source: io::Error },
-    #[error(transparent)]
-    Tls(#[from] tls::TlsError),
+/// Where a link's connections come from.
+pub enum Connector {
+    Dials(Dialer),
+    Listens(Callers),
 }
 
-pub struct Dialer {
-    config: MllpLink,
-    connector: Option<TlsConnector>,
-}
-
-impl Dialer {
+impl Connector {
     pub fn new(config: &MllpLink) -> Self {
-        Self { config: config.clone(), connector: None }
+        match (&config.address, &config.listen) {
+            (Some(address), _) => {
+                Self::Dials(Dialer::new(address, config.tls.as_ref(), config.server_name.as_deref()))
+            }
+            (None, listen) => Self::Listens(Callers::listen(
+                listen.as_ref().expect("a checked link has an address"),
+                config,
+            )),
+        }
     }
 
     /// Has the certificates read again, as they may have been renewed.
     pub fn forget_certificates(&mut self) {
-        self.connector = None;
-    }
-
-    pub async fn connect(&mut self) -> Result<Connection, ConnectError> {
-        if let (None, Some(files)) = (&self.connector, &self.config.tls) {
-            self.connector = Some(Arc::new(tls::client(files)?).into());
+        if let Self::Dials(dialer) = self {
+            dialer.forget_certificates();
         }
-        let address = &self.config.address;
-        let open = async {
-            let socket = TcpStream::connect(address.as_str()).await?;
-            SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_WHEN_IDLE))?;
-            socket.set_nodelay(true).map(|()| socket)
-        };
-        let socket = in_time(open)
-            .await
-            .map_err(|source| ConnectError::Connect { address: address.clone(), source })?;
-        let socket: Box<dyn Socket> = match &self.connector {
-            None => Box::new(socket),
-            Some(connector) => {
-                let name = self.config.server_name.as_deref().unwrap_or(address.host()).to_owned();
-                let shake = async {
-                    connector.connect(ServerName::try_from(name).map_err(io::Error::other)?, socket).await
-                };
-                let failed = |source| ConnectError::Handshake { address: address.clone(), source };
-                Box::new(in_time(shake).await.map_err(failed)?)
-            }
-        };
-        Ok(Connection {
-            frames: Framed::new(socket, Codec::new(MAX_ANSWER_BYTES)),
-            committed: Committed::default(),
-            is_release_2: false,
-        })
     }
-}
 
-async fn in_time<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    timeout(CONNECT_WITHIN, step).await?
+    pub async fn connect(&mut self, config: &MllpLink) -> Result<Connection, Failure> {
+        loop {
+            let mut socket = match self {
+                Self::Dials(dialer) => dialer.dial().await?,
+                Self::Listens(callers) => callers.newest().await?,
+            };
+            if let Some(greeting) = &config.greeting {
+                socket.write_all(greeting.as_bytes()).await.at(Step::Login, "cannot send the greeting")?;
+            }
+            let mut connection = Connection {
+                frames: Framed::new(
+                    socket,
+                    Codec::framed_by(&config.start_bytes, &config.end_bytes, MAX_ANSWER_BYTES),
+                ),
+                committed: Committed::default(),
+                is_release_2: config.release == 2,
+            };
+            if matches!(self, Self::Dials(_)) || connection.is_open() {
+                return Ok(connection);
+            }
+        }
+    }
 }

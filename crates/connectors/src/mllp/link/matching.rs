@@ -72,7 +72,7 @@ impl Committed {
     pub fn take_up(
         &mut self,
         ack: &Reply,
-        frame: &[u8],
+        frame: &Bytes,
         allow_empty: bool,
         late_acks: &mut Vec<LateAck>,
     ) -> bool {

@@ -1,150 +1,135 @@
 //! One frame: the receipts that it gives, and the answers that it is owed.
 
+use bytes::Bytes;
 use heptad_config::sources::AckMode;
-use heptad_hl7::ack::{Acceptance, Code, Fault, Request};
+use heptad_formats::Format;
 use heptad_hl7::{ReadError, Timestamp, Unreadable};
-use heptad_proto::ReceiptId;
 
 use super::frames::Content;
-use crate::source::{Arrival, Incoming, Source};
+use crate::reception::{Outcome, Owed, Reception};
+use crate::reply::Readable;
+use crate::source::{Arrival, Incoming};
 
 /// A new frame's start, found within a frame that its sender gave up on.
 const RESTART: &[u8] = b"\x0BMSH|^";
 
 pub struct Exchange {
-    messages: Vec<Received>,
+    messages: Vec<Owed>,
     /// How many arrivals there are up to and including this frame's.
     pub end: usize,
     is_batch: bool,
 }
 
-struct Received {
-    id: ReceiptId,
-    request: Request,
-    acceptance: Acceptance,
-}
-
 impl Exchange {
-    /// Adds the receipts to `arrivals`.
-    pub fn of(source: &Source, origin: &str, content: Content, arrivals: &mut Vec<Arrival>) -> Self {
+    /// Adds the receipts to `reception`.
+    pub fn of(content: Content, reception: &mut Reception) -> Self {
         match content {
-            Content::Frame(frame) => Self::read(source, origin, &frame, arrivals),
+            Content::Frame(frame) => Self::read(&frame, reception),
             Content::EndedEarly(bytes) => {
-                Self::new(source, origin, vec![Incoming::unreadable(&bytes, ReadError::EndedEarly)], arrivals)
+                Self::new(vec![Incoming::unreadable(&bytes, ReadError::EndedEarly)], reception)
             }
             // An answer could pass for that of the sender's next frame.
             Content::Unframed(bytes) => {
-                arrivals.push(source.arrival(
-                    ReceiptId::fresh(),
-                    origin,
-                    Incoming::unreadable(&bytes, ReadError::Unframed),
-                ));
-                Self { messages: Vec::new(), end: arrivals.len(), is_batch: false }
+                reception.add(Incoming::unreadable(&bytes, ReadError::Unframed));
+                Self::new(Vec::new(), reception)
             }
         }
     }
 
     /// Puts a warning on a message whose MSH-13 is not one more than the last on its connection.
     pub fn check_sequence(&self, last: &mut Option<i64>, arrivals: &mut [Arrival]) {
-        for Received { id, request, .. } in &self.messages {
+        for Owed { index, request, .. } in &self.messages {
             let Some(number) = request.sequence_number() else { continue };
             let expected = last.replace(number).filter(|last| *last > 0).map(|last| last.saturating_add(1));
-            if let Some(expected) = expected.filter(|expected| number > 0 && number != *expected) {
-                let own = arrivals.iter_mut().filter(|arrival| arrival.receipt.id == id.0.as_bytes()[..]);
-                own.for_each(|own| {
-                    own.receipt.warnings.push(format!("its sequence number is {number}, not {expected}"))
-                });
+            if let Some((expected, index)) =
+                expected.filter(|expected| number > 0 && number != *expected).zip(*index)
+            {
+                arrivals[index]
+                    .receipt
+                    .warnings
+                    .push(format!("its sequence number is {number}, not {expected}"));
             }
         }
     }
 
     /// A blank frame has no receipt, and is only refused. Nor has a header that asks for a sequence number.
-    fn read(source: &Source, origin: &str, frame: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
+    fn read(frame: &[u8], reception: &mut Reception) -> Self {
         let (abandoned, frame) = frame.split_at(memchr::memmem::rfind(frame, RESTART).unwrap_or(0));
         if !abandoned.trim_ascii().is_empty() {
-            arrivals.push(source.arrival(
-                ReceiptId::fresh(),
-                origin,
-                Unreadable::partial(abandoned, ReadError::Abandoned).into(),
-            ));
+            reception.add(Unreadable::partial(abandoned, ReadError::Abandoned).into());
         }
-        let messages = source.read(frame, source.settings.split_options());
+        let messages = reception.source.read(frame, reception.source.settings.split_options());
         if matches!(&messages[..], [only] if only.reading.is_err()) && heptad_hl7::is_empty_batch(frame) {
-            return Self { messages: Vec::new(), end: arrivals.len(), is_batch: true };
+            return Self { is_batch: true, ..Self::new(Vec::new(), reception) };
         }
-        let before = arrivals.len();
-        let exchange = Self::new(source, origin, messages, arrivals);
+        let before = reception.arrivals.len();
+        let mut exchange = Self::new(messages, reception);
         let asks_for_number = matches!(&exchange.messages[..], [only] if only.request.sequence_number().is_some_and(|number| number < 1));
         if frame.trim_ascii().is_empty()
             || asks_for_number && !frame.trim_ascii().iter().any(|byte| matches!(byte, b'\r' | b'\n'))
         {
-            arrivals.truncate(before);
+            reception.arrivals.truncate(before);
+            exchange.messages.iter_mut().for_each(|owed| owed.index = None);
         }
-        Self { end: arrivals.len(), ..exchange }
+        Self { end: reception.arrivals.len(), ..exchange }
     }
 
-    pub fn too_large(source: &Source, origin: &str, start: &[u8], arrivals: &mut Vec<Arrival>) -> Self {
-        let error = ReadError::TooLarge(source.settings.read_options().max_bytes);
-        Self::new(source, origin, vec![Unreadable::partial(start, error).into()], arrivals)
+    pub fn too_large(start: &[u8], reception: &mut Reception) -> Self {
+        let error = ReadError::TooLarge(reception.source.settings.read_options().max_bytes);
+        Self::new(vec![Unreadable::partial(start, error).into()], reception)
     }
 
-    fn new(source: &Source, origin: &str, messages: Vec<Incoming>, arrivals: &mut Vec<Arrival>) -> Self {
-        let receive = |message: Incoming| {
-            let (charset, acceptance) = match &message.reading {
-                Ok(readable) => (Some(readable.charset), Acceptance::Accepted),
-                Err(unreadable) => {
-                    (source.settings.charset, Acceptance::Unreadable(Fault::from(&unreadable.error)))
-                }
-            };
-            let (id, request) = (ReceiptId::fresh(), Request::new(message.bytes(), charset));
-            arrivals.push(source.arrival(id, origin, message));
-            Received { id, request, acceptance }
-        };
+    fn new(messages: Vec<Incoming>, reception: &mut Reception) -> Self {
         Self {
             is_batch: messages.len() > 1,
-            messages: messages.into_iter().map(receive).collect(),
-            end: arrivals.len(),
+            messages: messages.into_iter().map(|message| reception.add(message)).collect(),
+            end: reception.arrivals.len(),
         }
     }
 
-    /// The frames to send once the broker has the receipts.
-    pub fn answers(&self, mode: AckMode) -> Vec<Vec<u8>> {
-        self.frames(mode, None)
+    /// Whether it came as a frame, which release 2 confirms.
+    pub fn is_framed(&self) -> bool {
+        self.is_batch || !self.messages.is_empty()
     }
 
-    /// The frames that say to send it again.
-    pub fn refusals(&self, mode: AckMode) -> Vec<Vec<u8>> {
-        let fault = Fault::internal("the message cannot be accepted now and must be sent again");
-        self.frames(mode, Some(&Acceptance::Unavailable(fault)))
-    }
-
-    /// A frame of several messages is answered by one frame, which holds a batch of ACKs.
-    fn frames(&self, mode: AckMode, overruled: Option<&Acceptance>) -> Vec<Vec<u8>> {
-        let now = Timestamp::from(&jiff::ZonedDateTime::now());
-        let mut acks = Vec::new();
-        for Received { id, request, acceptance } in &self.messages {
-            let acceptance = overruled.unwrap_or(acceptance);
-            let codes = match mode {
-                AckMode::Auto => request.codes(acceptance),
-                AckMode::Original if !request.is_acknowledgement() => {
-                    vec![Request::original_code(acceptance)]
-                }
-                AckMode::Original | AckMode::None => Vec::new(),
+    /// The frames to send. Several messages are answered by one, which holds a batch. Unless the broker has all of
+    /// them, each is told to come again.
+    pub async fn answers(&self, reception: &mut Reception<'_>, mode: AckMode) -> Vec<Bytes> {
+        let mut answers = Vec::new();
+        for owed in &self.messages {
+            let outcome = match self.end <= reception.accepted {
+                true => fit_for_mllp(reception.outcome(owed).await, reception.source.settings.format),
+                false => Outcome::Unavailable,
             };
-            acks.extend(
-                codes.into_iter().map(|code| request.answer(code, acceptance, &control_id(*id, code), now)),
-            );
+            answers.extend(reception.acks(owed, &outcome, mode).await);
+            if let Outcome::Answered(answer) = outcome {
+                answers.push(answer.body);
+            }
         }
-        let is_owed_nothing = acks.is_empty() && (!self.messages.is_empty() || mode == AckMode::None);
+        let is_owed_nothing = answers.is_empty() && (!self.messages.is_empty() || mode == AckMode::None);
         if !self.is_batch || is_owed_nothing {
-            return acks;
+            return answers;
         }
-        let (header, trailer) = (format!("BHS|^~\\&|||||{now}\r"), format!("BTS|{}\r", acks.len()));
-        vec![[header.as_bytes(), &acks.concat(), trailer.as_bytes()].concat()]
+        let now = Timestamp::from(&jiff::ZonedDateTime::now());
+        let (header, trailer) = (format!("BHS|^~\\&|||||{now}\r"), format!("BTS|{}\r", answers.len()));
+        vec![[header.as_bytes(), &answers.concat(), trailer.as_bytes()].concat().into()]
     }
 }
 
-/// The code and the end of the receipt's id, within the 20 characters that older versions allow MSH-10.
-fn control_id(receipt: ReceiptId, code: Code) -> String {
-    format!("{code}{:016x}", receipt.0.as_u64_pair().1)
+/// A web service's answer may be a bare status, or in a format that a sender of HL7 cannot read.
+fn fit_for_mllp(outcome: Outcome, format: Format) -> Outcome {
+    let Outcome::Answered(mut answer) = outcome else { return outcome };
+    let readable = Readable::of(&answer);
+    match (readable.body(), answer.status) {
+        (_, 0) if !answer.body.is_empty() && answer.content_type.is_empty() => Outcome::Answered(answer),
+        (body, _) if body.format == Format::Hl7 => {
+            answer.body = Bytes::copy_from_slice(body.bytes);
+            Outcome::Answered(answer)
+        }
+        (_, status @ 300..) => Outcome::Unanswered(format!("the receiver answered {status}")),
+        _ if answer.body.is_empty() => Outcome::Accepted,
+        (_, 0) => Outcome::Answered(answer),
+        _ if format != Format::Hl7 => Outcome::Answered(answer),
+        _ => Outcome::Unanswered("the receiver's answer is not HL7; give `reply` a transform".to_owned()),
+    }
 }

@@ -11,6 +11,7 @@ use tokio_util::codec::Decoder;
 
 use super::Listener;
 use super::connection::Closed;
+use crate::mllp::ENDING_SILENCE;
 
 const FIRST_READ_BYTES: usize = 4 << 10;
 const READ_BYTES: usize = 128 << 10;
@@ -47,12 +48,9 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(listener: &'a Listener) -> Self {
-        // The exact limit is the splitter's, which does not count line ends and blank lines.
-        let limit = listener.source.settings.read_options().max_bytes;
-        let codec = Codec::new(limit + limit / 8);
         Self {
             listener,
-            codec,
+            codec: listener.codec(),
             buffer: BytesMut::new(),
             read_bytes: FIRST_READ_BYTES,
             permit: None,
@@ -89,6 +87,8 @@ impl<'a> Frames<'a> {
             let is_misframed = self.is_misframed();
             let deadline = if is_misframed {
                 Some(Instant::now() + UNFRAMED_PATIENCE.min(settings.read_timeout.0))
+            } else if self.codec.is_open_ended() {
+                Some(Instant::now() + ENDING_SILENCE)
             } else if self.codec.in_frame() {
                 Some(*stalls_at.get_or_insert_with(patience))
             } else {
@@ -101,6 +101,10 @@ impl<'a> Frames<'a> {
                 Some(deadline) => match timeout_at(deadline, reading).await {
                     Ok(read) => read,
                     Err(_) if is_misframed => return Err(self.give_up(frames)),
+                    Err(_) if self.codec.is_open_ended() => {
+                        frames.push(Content::Frame(self.codec.cut(&mut self.buffer)));
+                        return Ok(());
+                    }
                     Err(_) if self.codec.in_frame() => return Err(Closed::Stalled),
                     Err(_) => return Ok(()),
                 },
@@ -115,7 +119,7 @@ impl<'a> Frames<'a> {
                 return Err(self.give_up(frames));
             }
             if length == 0 {
-                self.codec.decode_eof(&mut self.buffer)?;
+                frames.extend(self.codec.decode_eof(&mut self.buffer)?.map(Content::Frame));
                 return if self.codec.skipped() > 0 { Err(Closed::Unframed) } else { Ok(()) };
             }
             if length == self.read_bytes {
@@ -163,7 +167,8 @@ impl<'a> Frames<'a> {
     fn is_misframed(&self) -> bool {
         if self.codec.in_frame() {
             // An end byte without its CR, or ETX in its place.
-            return matches!(self.buffer.trim_ascii_end().last(), Some(0x1C | 0x03));
+            return self.codec.is_standard()
+                && matches!(self.buffer.trim_ascii_end().last(), Some(0x1C | 0x03));
         }
         let stray = self.codec.stray();
         !stray.is_empty() && (!self.has_framed || is_like_hl7(stray))

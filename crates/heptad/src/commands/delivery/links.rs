@@ -16,6 +16,8 @@ pub struct Arguments {
 enum Action {
     /// Show every link (the default)
     List,
+    /// Connect as the link does, and say which step fails; it sends no message
+    Test(Link),
     /// Stop sending; messages go on being queued
     Pause(Link),
     /// Go on after a pause of the link, or a hold of any of its queues
@@ -53,6 +55,7 @@ impl From<Link> for Scope {
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     match arguments.action.unwrap_or(Action::List) {
         Action::List => listing::links(invocation).await,
+        Action::Test(Link { link }) => crate::commands::connection_test::link(link, invocation).await,
         Action::Pause(link) => Scope::from(link).steer(SteerAction::Pause, invocation).await,
         Action::Resume(link) => Scope::from(link).steer(SteerAction::Resume, invocation).await,
         Action::Retry(link) => Scope::from(link).steer(SteerAction::Retry, invocation).await,

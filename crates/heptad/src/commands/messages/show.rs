@@ -68,6 +68,7 @@ fn describe(shown: &ShowResponse) -> String {
 fn steps(journey: &Journey, receipt: &ReceiptSummary) -> Vec<String> {
     let step = |at, what: String| format!("  {}  {}", local_time(at), safe(&what));
     let received = match &*receipt.follows {
+        "" if !journey.parent.is_empty() => format!("handed to {} from {}", receipt.source, journey.parent),
         "" => format!("received from {} ({})", receipt.source, receipt.origin),
         earlier => format!("received in place of, or as a resend of, {earlier}"),
     };

@@ -90,6 +90,13 @@ impl Trial {
         world: &Rc<dyn World>,
     ) -> Result<Self, Rejection> {
         let run = Run::new(arrival, world.clone()).forgiving();
+        let refusal = rules.refusal(body, &run).unwrap_or_else(|failure| {
+            run.log(&format!("a rule under `refuse` failed, so the message is accepted: {failure}"));
+            None
+        });
+        if let Some(refusal) = refusal {
+            return Err(Rejection { reason: refusal.reason(), logs: run.finish().unwrap_or_default() });
+        }
         let outcome = rules.apply(body, &run, Scope { only: None, explains: true });
         let logs = run.finish().unwrap_or_default();
         let outcome =

@@ -26,6 +26,7 @@ pub fn render(
                 (step(receipt.accepted_at, "good", html! {
                     "Accepted from " strong { (receipt.source) } " " span.muted { (value(&receipt.origin)) }
                     @if !receipt.follows.is_empty() { ", in place of " a href={ "/messages/" (receipt.follows) } { "an earlier message" } }
+                    @if !journey.parent.is_empty() { ", handed on from " a href={ "/messages/" (journey.parent) } { "another message" } }
                 }))
                 @if is_stored {
                     (step(receipt.stored_at, "good", html! { "Stored under " (receipt.schema) }))

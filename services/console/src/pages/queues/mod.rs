@@ -1,6 +1,7 @@
 //! Links with their queues, and the sources' incoming queues.
 
 pub mod commands;
+pub mod connection_test;
 
 use heptad_client::survey::{self, Sources};
 use heptad_client::words::{age, number, rate};
@@ -52,7 +53,7 @@ fn outgoing(context: &Context, link: &LinkSummary, listed: &ListQueuesResponse) 
     html! { section.link {
         .row.spread {
             h2 { (link.name) " " (condition(Some(&state))) " " span.muted { (link.kind) " " (link.address) } }
-            (controls(context, &link.name, "", &state, false))
+            .row { (test_button(context, "link", &link.name)) (controls(context, &link.name, "", &state, false)) }
         }
         @if !state.reason.is_empty() { p.banner.warn { (state.reason) } }
         @else if state.last_error_at != 0 { p.muted { "Last error, " (ago(state.last_error_at)) ": " (state.last_error) } }
@@ -71,6 +72,10 @@ fn controls(context: &Context, link: &str, queue: &str, condition: &Condition, c
         }
     };
     html! { @if context.is_at_least(Role::Operator) { (context.form("/queues/steer", &[("link", link), ("queue", queue)], buttons)) } }
+}
+
+fn test_button(context: &Context, kind: &str, name: &str) -> Markup {
+    html! { @if context.is_at_least(Role::Operator) { (context.form("/queues/test", &[(kind, name)], html! { button.small { "Test" } })) } }
 }
 
 fn priority(context: &Context, queue: &QueueSummary) -> Markup {
@@ -97,11 +102,12 @@ fn incoming(context: &Context, sources: &Sources, listed: Option<&ListQueuesResp
             td.number { (waiting.map_or("?".to_owned(), |waiting| number(waiting.depth))) }
             td.number { @if let Some(waiting) = waiting.filter(|waiting| waiting.oldest_at != 0) { (age(waiting.oldest_at)) } }
             td { @if let Some(queue) = queue { (priority(context, queue)) } }
-            td { @if context.is_at_least(Role::Operator) {
+            td { @if context.is_at_least(Role::Operator) { .row {
+                (test_button(context, "source", name))
                 (context.form("/queues/source", &[("source", name)], html! {
                     button.small.primary[source.paused] name="paused" value=(!source.paused) { @if source.paused { "Resume" } @else { "Pause" } }
                 }))
-            } }
+            } } }
         }
     } };
     table(&["Source", "State", "#Waiting", "#Oldest", "Priority", ""], rows)

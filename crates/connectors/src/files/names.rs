@@ -1,4 +1,4 @@
-//! Gives a folder link's files names that sort in delivery order, and a repeat the name that it had.
+//! Gives a link's files names that sort in delivery order, and a repeat the name that it had.
 
 use heptad_proto::time;
 use heptad_proto::v1::{FileName, FileNames, Queued};
@@ -7,16 +7,21 @@ use xxhash_rust::xxh3::Xxh3;
 /// A crash repeats at most this many files of a queue.
 const KEPT_PER_QUEUE: usize = 16;
 
-/// The name of the file that holds these copies, which is noted in `names` if it is new.
-pub fn name_file(names: &mut FileNames, queue: &str, copies: &[Queued]) -> FileName {
+/// The name of the file that holds these copies, which is noted in `names` if it is new. With whether it is not.
+pub fn name_file(names: &mut FileNames, queue: &str, copies: &[Queued]) -> (FileName, bool) {
     if let Some(known) = names.files.iter().find(|file| holds(file, queue, copies)) {
-        return known.clone();
+        return (known.clone(), true);
     }
     let named_at = time::now().max(names.files.last().map_or(0, |last| last.named_at + 1));
-    let name =
-        FileName { named_at, queue: queue.to_owned(), copies: copies.len() as u32, digest: digest(copies) };
+    let name = FileName {
+        named_at,
+        queue: queue.to_owned(),
+        copies: copies.len() as u32,
+        digest: digest(copies),
+        addition: None,
+    };
     names.files.push(name.clone());
-    name
+    (name, false)
 }
 
 /// Forgets the names that no repeat can need.
@@ -44,7 +49,13 @@ pub fn cut<'a>(names: &FileNames, queue: &str, mut copies: &'a [Queued], most: u
 /// Such as `20260102T150405.123456Z-9f3a1c2e.hl7`. The digest keeps apart links that share a folder.
 pub fn text(name: &FileName, extension: &str) -> String {
     let at = time::timestamp(name.named_at).unwrap_or_default();
-    format!("{}-{:08x}.{extension}", at.strftime("%Y%m%dT%H%M%S%.6fZ"), name.digest as u32)
+    let dot = if extension.is_empty() { "" } else { "." };
+    format!("{}{}{dot}{extension}", at.strftime("%Y%m%dT%H%M%S%.6fZ"), suffix(name))
+}
+
+/// Tells a file from others of its name.
+pub fn suffix(name: &FileName) -> String {
+    format!("-{:08x}", name.digest as u32)
 }
 
 fn holds(file: &FileName, queue: &str, copies: &[Queued]) -> bool {
@@ -67,7 +78,7 @@ mod tests {
     fn name_all(names: &mut FileNames, numbers: std::ops::Range<u32>, most: usize) -> Vec<String> {
         let copies: Vec<Queued> = numbers.map(|number| Queued { number, ..Queued::default() }).collect();
         let files = cut(names, "ADT", &copies, most);
-        let texts = files.iter().map(|file| text(&name_file(names, "ADT", file), "hl7")).collect();
+        let texts = files.iter().map(|file| text(&name_file(names, "ADT", file).0, "hl7")).collect();
         prune(names, "ADT");
         texts
     }
