@@ -7,8 +7,9 @@ VENV := $(TARGET)/python-linters
 FHIR_VENV := $(TARGET)/python-fhir
 
 TOOLS := $(TARGET)/tools/bin
+MINIO := $(TARGET)/minio/bin/minio
 
-.PHONY: help demo test bench chaos deployment release package-test lint advisories dependencies
+.PHONY: help demo test bench chaos deployment release package-test lint advisories dependencies partners
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -17,19 +18,20 @@ demo: dependencies ## Run sample feeds from end to end and show the result
 	cargo build --workspace --locked
 	deploy/demo.sh $(TARGET)/debug/heptad $(TARGET)/demo
 
-test: dependencies $(FHIR_VENV)/installed ## Run every test; scenarios start real servers, four at a time
+test: dependencies partners $(FHIR_VENV)/installed ## Run every test; scenarios start real servers, four at a time
 	deploy/install.sh --browser
 	deploy/install.sh --monitoring
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4 $(if $(HL7_CORPUS),--include-ignored)
 
-bench: dependencies ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
+bench: dependencies partners ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
 	cargo build --workspace --features bench --bin heptad --bench speed --bench scripts --release --locked
 	cargo bench --workspace --features bench --bench scripts --locked
 	cargo bench --workspace --features bench --bench speed --locked -- $(ARGS)
 
 chaos: dependencies ## Strike a loaded cluster with faults; takes SEED and FAULTS, and needs root or sudo
 	deploy/install.sh --chaos
+	deploy/install.sh --partners
 	cargo build --workspace --locked
 	python3 -B integration-tests/chaos/run.py $(TARGET)/debug/heptad --seed $(or $(SEED),1) --faults $(or $(FAULTS),33)
 
@@ -66,6 +68,13 @@ lint: $(if $(PYTHON),$(VENV)/bin/mypy) $(TOOLS)/buf ## Check formatting and lice
 
 dependencies: ## Install Postgres, NATS and a C compiler where they are missing
 	deploy/install.sh
+
+partners: $(MINIO) ## Install the SFTP, S3, MariaDB and mail servers that connectors are tested against
+	deploy/install.sh --partners
+
+$(MINIO):
+	@command -v micromamba >/dev/null || { echo "The S3 server comes from conda-forge; please install micromamba." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(abspath $(TARGET)/minio) --channel conda-forge minio-server
 
 $(TOOLS)/buf:
 	@command -v micromamba >/dev/null || { echo "The linters come from conda-forge; please install micromamba." >&2; exit 1; }

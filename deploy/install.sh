@@ -6,6 +6,7 @@
 #   deploy/install.sh --python     also the Python that the tests check FHIR with
 #   deploy/install.sh --linters    also what `make lint` uses
 #   deploy/install.sh --monitoring also Prometheus and PgBouncer, which tests run the engine beside
+#   deploy/install.sh --partners   also the SFTP, MariaDB and mail servers that the connectors are tested against
 #   deploy/install.sh --chaos      also what `make chaos` uses
 set -euo pipefail
 
@@ -97,8 +98,14 @@ unpack() (
         apt-get -qq download "$package"
     fi
     libraries=$(dpkg-deb --field "$package"_*.deb Depends | tr , '\n' | grep '^ *lib' | paste -sd , || true)
-    if [[ $package == pgbouncer ]]; then as_root apt-get -qq satisfy --no-install-recommends "$libraries"; fi
-dpkg -x "$package"_*.deb package
+    if [[ $package == pgbouncer || $package == openssh-server ]]; then
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq satisfy --no-install-recommends "$libraries"
+    fi
+    dpkg -x "$package"_*.deb package
+    # From version 9.8, sshd runs helpers of its own.
+    if compgen -G 'package/usr/lib/openssh/sshd-*' >/dev/null; then
+        as_root install -D --target-directory "$folder" package/usr/lib/openssh/sshd-*
+    fi
     as_root install -D --target-directory "$folder" package/usr/*bin/*
 )
 
@@ -119,6 +126,11 @@ if [[ ${1:-} == --chaos ]]; then
     command -v python3 >/dev/null || missing+=(python3)
     command -v ip >/dev/null || missing+=(iproute2)
 fi
+if [[ ${1:-} == --partners ]]; then
+    command -v ssh-keygen >/dev/null || missing+=(openssh-client)
+    command -v mariadb-install-db >/dev/null || missing+=(mariadb-server-core mariadb-client-core)
+    /usr/bin/python3 -c 'import aiosmtpd' 2>/dev/null || missing+=(python3-aiosmtpd)
+fi
 packages=("${missing[@]+"${missing[@]}"}")
 unpacked=()
 has_nats || unpacked+=(nats-server)
@@ -126,6 +138,9 @@ if [[ ${1:-} == --monitoring ]]; then
     for program in prometheus promtool pgbouncer; do
         PATH=$PATH:$UNPACKED command -v "$program" >/dev/null || unpacked+=("$program")
     done
+fi
+if [[ ${1:-} == --partners ]]; then
+    PATH=$PATH:$UNPACKED:/usr/sbin command -v sshd >/dev/null || unpacked+=(openssh-server)
 fi
 missing+=("${unpacked[@]+"${unpacked[@]}"}")
 if [[ ${1:-} == --chaos ]]; then

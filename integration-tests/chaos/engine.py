@@ -1,4 +1,7 @@
-"""Two replicas of each service, three NATS nodes and Postgres, each on a host of its own."""
+"""Two replicas of each service, three NATS nodes and Postgres, each on a host of its own.
+
+An SFTP server and a second Postgres, the warehouse, are partners that links deliver to.
+"""
 
 import http.client
 import itertools
@@ -12,14 +15,21 @@ from typing import Any
 
 from hosts import PARTNERS, Disk, Host, run, wait_for
 
+UNPACKED = Path("/usr/local/lib/heptad")
 SERVICES = ("ingest", "store", "router", "scheduler", "console")
 MLLP_PORT = 2575
+QUERY_PORT = 2576
+REPLY_TIMEOUT = 4
 MAX_REPEATS = 16
 STREAM_BYTES = 2 << 20
 METRICS_PORT = 9464
 NATS_MONITOR_PORT = 8222
 # One counter for all lanes, with the clock and chance, which a second run must not change.
 COUNTER = "return [state.increment('n'), msg.get('MSH-10'), Date.now(), Math.random()].join(' ')"
+
+
+# Postgres refuses to run as root.
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 def find(program: str, *elsewhere: Path) -> str:
@@ -33,7 +43,7 @@ def find(program: str, *elsewhere: Path) -> str:
 
 def usual_nats() -> Path:
     """The one that `deploy/install.sh --chaos` unpacks, unless it found a recent one on PATH."""
-    unpacked = Path("/usr/local/lib/heptad/cluster/nats-server")
+    unpacked = UNPACKED / "cluster/nats-server"
     return unpacked if unpacked.exists() else Path(find("nats-server"))
 
 
@@ -62,24 +72,68 @@ class Engine:
         self.nats = [host(f"nats{n}") for n in (1, 2, 3)]
         self.services = {service: [host(f"{service}{n}") for n in (1, 2)] for service in SERVICES}
         self.replicas = [replica for replicas in self.services.values() for replica in replicas]
-        self.disks = {server.name: Disk(folder / server.name) for server in (self.postgres, *self.nats)}
+        self.sftp, self.warehouse = host("sftp"), host("warehouse")
+        servers = (self.postgres, *self.nats, self.sftp, self.warehouse)
+        self.disks = {server.name: Disk(folder / server.name) for server in servers}
+        self.warehouse_url = f"postgres://postgres@{self.warehouse.address}/postgres"
         self.outbox = Disk(folder / "out")
         self.inbox = folder / "in"
         self.inbox.mkdir()
         self.database_url = f"postgres://postgres@{self.postgres.address}/postgres"
-        self._set_up_postgres()
+        self._set_up_postgres(self.postgres)
+        self._set_up_postgres(self.warehouse)
         self._set_up_nats(nats)
-        self._set_up_services(program)
-        for each in (self.postgres, *self.nats, *self.replicas):
+        self._set_up_services(program, self._set_up_sftp())
+        for each in (*servers, *self.replicas):
             each.start()
+        wait_for("the warehouse", partial(self.postgres_answers, self.warehouse_url))
+        self.sql(
+            "CREATE TABLE messages (n serial, at timestamptz DEFAULT now(), id text, body text)",
+            self.warehouse_url,
+        )
 
-    def _set_up_postgres(self) -> None:
+    def _set_up_sftp(self) -> dict[str, str]:
+        """Gives a link's settings."""
+        keys = self.folder / "keys"
+        keys.mkdir()
+        shutil.chown(keys, "daemon")
+        # Some systems mark `nobody` as locked, and sshd then refuses it.
+        as_daemon = ["setpriv", "--reuid=daemon", "--regid=daemon", "--clear-groups"]
+        for name in ("host", "client"):
+            run(*as_daemon, "ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", keys / name)
+        options = [
+            f"AuthorizedKeysFile={keys}/client.pub",
+            "Subsystem=sftp internal-sftp",
+            "StrictModes=no",
+            "PidFile=none",
+        ]
+        options += [f"Sshd{helper.name[5:].title()}Path={helper}" for helper in UNPACKED.glob("sshd-*")]
+        sshd = [
+            find("sshd", UNPACKED, Path("/usr/sbin")),
+            "-D",
+            "-e",
+            "-p",
+            "2222",
+            "-f",
+            "/dev/null",
+            "-h",
+            str(keys / "host"),
+        ]
+        self.sftp.command = [*as_daemon, *sshd, *(f"-o{option}" for option in options)]
+        return {
+            "address": f"{self.sftp.address}:2222",
+            "user": "daemon",
+            "key": str(keys / "client"),
+            "host_key": (keys / "host.pub").read_text().strip(),
+            "path": str(self.disks["sftp"].path),
+            "timeout": "5s",
+        }
+
+    def _set_up_postgres(self, server: Host) -> None:
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        data = self.disks["postgres"].path / "data"
-        # Postgres refuses to run as root.
-        as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        data = self.disks[server.name].path / "data"
         run(
-            *as_nobody,
+            *AS_NOBODY,
             find("initdb", *installed),
             "-D",
             data,
@@ -92,7 +146,7 @@ class Engine:
             "trust",
         )
         (data / "pg_hba.conf").write_text("host all all samenet trust\n")
-        self.postgres.command = [*as_nobody, find("postgres", *installed), "-D", data, "-h", "*", "-k", ""]
+        server.command = [*AS_NOBODY, find("postgres", *installed), "-D", data, "-h", "*", "-k", ""]
 
     def _set_up_nats(self, program: Path) -> None:
         routes = ", ".join(f'"nats://{node.address}:6222"' for node in self.nats)
@@ -106,7 +160,14 @@ class Engine:
             """)
             node.command = [program, "--config", settings]
 
-    def _set_up_services(self, program: Path) -> None:
+    def _set_up_services(self, program: Path, sftp: dict[str, str]) -> None:
+        results = {"match": {"MSH-9.1": "ORU"}}
+        rows = {
+            "url": self.warehouse_url,
+            "statement": "insert into messages (id, body) values (:id, :body)",
+            "values": {"id": "{MSH-10}", "body": "{message}"},
+            "timeout": "5s",
+        }
         config = {
             "database_url": self.database_url,
             "nats_url": ",".join(f"nats://{node.address}:4222" for node in self.nats),
@@ -114,16 +175,24 @@ class Engine:
             "sources": {
                 "lab": {"folder": {"path": "in", "poll": "200ms"}, "check_duplicates": False},
                 "adt": {"mllp": {"listen": f"0.0.0.0:{MLLP_PORT}"}, "order_by": "PID-3.1", "lanes": 4},
+                "queries": {
+                    "mllp": {"listen": f"0.0.0.0:{QUERY_PORT}"},
+                    "schema": "ASK",
+                    "reply": {"from": "lookup", "timeout": f"{REPLY_TIMEOUT}s"},
+                },
             },
             "links": {
                 "emr": {"mllp": {"address": f"{PARTNERS}:{MLLP_PORT}"}, "retry_max": "2s"},
                 "archive": {"folder": {"path": "out"}, "retry_max": "2s"},
                 "counted": {"folder": {"path": "counted"}, "retry_max": "2s"},
+                "vendor": {"sftp": sftp, "retry_max": "2s"},
+                "warehouse": {"database": rows, "retry_max": "2s"},
+                "mpi": {"mllp": {"address": f"{PARTNERS}:{MLLP_PORT}"}, "retry_max": "2s"},
             },
             "destinations": {
-                "emr": {"link": "emr"},
-                "archive": {"link": "archive"},
-                "counted": {"link": "counted", "transform": [{"script": COUNTER}]},
+                **{link: {"link": link, **results} for link in ("emr", "archive", "vendor", "warehouse")},
+                "counted": {"link": "counted", "transform": [{"script": COUNTER}], **results},
+                "lookup": {"link": "mpi", "sources": ["queries"]},
             },
         }
         self.configure(config)
@@ -151,7 +220,9 @@ class Engine:
         ).stdout
 
     def problems(self) -> list[str]:
-        return list(json.loads(self.heptad("status", "--json"))["problems"])
+        """Without the questions that were parked because their sender had given up, which stay until the end."""
+        problems = json.loads(self.heptad("status", "--json"))["problems"]
+        return [problem for problem in problems if "parked on link mpi" not in problem]
 
     def wait_until_ready(self) -> None:
         for node in self.nats:
@@ -186,9 +257,9 @@ class Engine:
         wait_for(f"a leader of {stream}", ask)
         return leaders[0]
 
-    def sql(self, query: str) -> list[str]:
-        return run("psql", "-XAt", self.database_url, "-c", query).splitlines()
+    def sql(self, query: str, url: str = "") -> list[str]:
+        return run("psql", "-XAt", url or self.database_url, "-c", query).splitlines()
 
-    def postgres_answers(self) -> bool:
-        command = ["psql", "-X", self.database_url, "-c", "SELECT"]
+    def postgres_answers(self, url: str = "") -> bool:
+        command = ["psql", "-X", url or self.database_url, "-c", "SELECT"]
         return subprocess.run(command, check=False, capture_output=True).returncode == 0

@@ -1,17 +1,19 @@
 """The faults. Each does its harm, lets it last, and undoes it, as an operator or a supervisor would."""
 
 import json
+import os
 import random
 import shutil
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from checker import SHOWS_WITHIN
 from engine import MAX_REPEATS, SERVICES, STREAM_BYTES, Engine
-from hosts import Host, run, wait_for
+from hosts import Disk, Host, run, wait_for
 from partners import Partners
 
 # Seconds. A silent owner loses its work after six, so some faults outlast that and some do not.
@@ -56,7 +58,17 @@ class Faults:
             Fault("crash Postgres", partial(self._restart_postgres, signal.SIGQUIT)),
             Fault("unplug Postgres", partial(self._unplug, self.engine.postgres)),
             Fault("fill Postgres's disk", partial(self._fill_disk, self.engine.postgres)),
-            Fault("fill a link's disk", self._fill_outbox),
+            Fault("fill a link's disk", partial(self._fill_a_while, self.engine.outbox)),
+            Fault("kill the SFTP server", partial(self._kill_all, self.engine.sftp)),
+            Fault("unplug the SFTP server", partial(self._unplug, self.engine.sftp)),
+            Fault("fill the SFTP server's disk", partial(self._fill_a_while, self.engine.disks["sftp"])),
+            # A commit whose answer is lost is made again.
+            Fault(
+                "crash the warehouse",
+                partial(self._restart_postgres, signal.SIGQUIT, self.engine.warehouse),
+                MAX_REPEATS,
+            ),
+            Fault("unplug the warehouse", partial(self._unplug, self.engine.warehouse), MAX_REPEATS),
             Fault("fill RECEIVED", self._fill_stream),
             Fault("rolling restart", self._roll),
             Fault("turn Postgres read-only", self._turn_read_only),
@@ -92,6 +104,13 @@ class Faults:
         self._let_it_last()
         host.start()
 
+    def _kill_all(self, host: Host) -> None:
+        """With the processes that it has started."""
+        for pid in run("ip", "netns", "pids", host.name).split():
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
+        self._kill(host)
+
     def _freeze(self, host: Host) -> None:
         host.process.send_signal(signal.SIGSTOP)
         self._let_it_last()
@@ -114,10 +133,11 @@ class Faults:
         for peer in peers:
             leader.route_to(peer, cut=False)
 
-    def _restart_postgres(self, how: signal.Signals) -> None:
-        self.engine.postgres.end(how)
+    def _restart_postgres(self, how: signal.Signals, server: Host | None = None) -> None:
+        server = server or self.engine.postgres
+        server.end(how)
         self._let_it_last()
-        self.engine.postgres.start()
+        server.start()
 
     def _fill_disk(self, server: Host) -> None:
         """NATS stops storing until it is restarted, and Postgres may end."""
@@ -131,10 +151,10 @@ class Faults:
             server.end_within(NATS_GRACE)
         server.start()
 
-    def _fill_outbox(self) -> None:
-        self.engine.outbox.fill()
+    def _fill_a_while(self, disk: Disk) -> None:
+        disk.fill()
         self._let_it_last()
-        self.engine.outbox.free()
+        disk.free()
 
     def _fill_stream(self) -> None:
         def complaints() -> int:

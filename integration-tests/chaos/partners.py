@@ -1,4 +1,4 @@
-"""The systems around the engine: two MLLP senders, a writer of files, and a receiver. Each keeps a record."""
+"""The systems around the engine: two senders, two askers, a writer of files, and a receiver. Each keeps a record."""
 
 import itertools
 import random
@@ -11,12 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from checker import Arrival, Sent
-from engine import MLLP_PORT, Engine
-from hosts import PARTNERS
+from engine import MLLP_PORT, QUERY_PORT, REPLY_TIMEOUT, Engine
+from hosts import PARTNERS, Host
 
 START, END = b"\x0b", b"\x1c\r"
 ACK_TIMEOUT = 5
 SEND_EVERY = 0.3
+ASK_EVERY = 1
 FILE_EVERY = 1
 MESSAGES_A_FILE = 5
 PATIENTS_A_SENDER = 6
@@ -33,6 +34,10 @@ def control_id(body: bytes) -> str:
     return body.split(b"|", 10)[9].decode()
 
 
+def ack(id: str) -> bytes:
+    return f"MSH|^~\\&|EMR||||20260101120000||ACK|1|P|2.5.1\rMSA|AA|{id}\r".encode()
+
+
 def frames(connection: socket.socket) -> Iterator[bytes]:
     pending = b""
     while chunk := connection.recv(1 << 16):
@@ -47,12 +52,19 @@ class Partners:
         self.sent: list[Sent] = []
         self.received: list[Arrival] = []
         self.first_arrival: dict[str, float] = {}
+        # When each right answer came, and the questions that got another's.
+        self.answered: list[float] = []
+        self.misanswered: list[str] = []
         self._stop = threading.Event()
         self._files = itertools.count()
         self._writing = threading.Lock()
         self._senders = [
             threading.Thread(target=self._write_files, daemon=True),
             *(threading.Thread(target=self._send, args=(name, seed), daemon=True) for name in "AB"),
+            *(
+                threading.Thread(target=self._ask, args=(replica,), daemon=True)
+                for replica in engine.services["ingest"]
+            ),
         ]
         self._listen()
         for sender in self._senders:
@@ -108,6 +120,23 @@ class Partners:
                     waiting = None
             time.sleep(SEND_EVERY)
 
+    def _ask(self, replica: Host) -> None:
+        """A question may go unanswered in a fault, but must then get a negative ACK or a closed line."""
+        for number in itertools.count():
+            if self._stop.wait(ASK_EVERY):
+                return
+            id = f"Q-{replica.name}-{number}"
+            with (
+                suppress(OSError),
+                socket.create_connection((replica.address, QUERY_PORT), 2 * REPLY_TIMEOUT) as line,
+            ):
+                line.sendall(START + message(id, "ASK").replace(b"ORU^R01", b"QBP^Q22") + END)
+                answer = next(frames(line), b"")
+                if answer == ack(id):
+                    self.answered.append(time.time())
+                elif answer and f"\rMSA|AR|{id}|".encode() not in answer:
+                    self.misanswered.append(id)
+
     def _listen(self) -> None:
         partners = self
 
@@ -116,10 +145,10 @@ class Partners:
                 with suppress(OSError):
                     for body in frames(self.request):
                         arrival = Arrival(control_id(body), body, time.time())
-                        partners.received.append(arrival)
-                        partners.first_arrival.setdefault(arrival.control_id, arrival.at)
-                        ack = f"MSH|^~\\&|EMR||||20260101120000||ACK|1|P|2.5.1\rMSA|AA|{arrival.control_id}\r"
-                        self.request.sendall(START + ack.encode() + END)
+                        if not arrival.control_id.startswith("Q-"):
+                            partners.received.append(arrival)
+                            partners.first_arrival.setdefault(arrival.control_id, arrival.at)
+                        self.request.sendall(START + ack(arrival.control_id) + END)
 
         server = socketserver.ThreadingTCPServer((PARTNERS, MLLP_PORT), Receiver)
         server.daemon_threads = True
@@ -130,3 +159,9 @@ def files_in(folder: Path) -> list[Arrival]:
     """What a folder link wrote, in the order of the files' names."""
     files = sorted(folder.glob("[!.]*"))
     return [Arrival(control_id(body := file.read_bytes()), body, file.stat().st_mtime) for file in files]
+
+
+def rows_in_warehouse(engine: Engine) -> list[Arrival]:
+    query = "SELECT id, replace(encode(convert_to(body, 'UTF8'), 'hex'), E'\\n', ''), extract(epoch FROM at) FROM messages ORDER BY n"
+    rows = (row.split("|") for row in engine.sql(query, engine.warehouse_url))
+    return [Arrival(id, bytes.fromhex(body), float(at)) for id, body, at in rows]

@@ -22,7 +22,7 @@ import checker
 from engine import Engine, usual_nats
 from faults import Fault, Faults
 from hosts import make_network, run, wait_for
-from partners import Partners, files_in
+from partners import Partners, files_in, rows_in_warehouse
 
 INSIDE = "--inside-namespaces"
 VIOLATIONS_SHOWN = 20
@@ -48,7 +48,15 @@ def endure(fault: Fault, engine: Engine, partners: Partners) -> Recovery:
     # A message offered now passes every replica that has just come back, and follows any repeats.
     time.sleep(1)
     wait_for(f"the flow to go on after: {fault.name}", partial(partners.has_all, len(partners.sent)))
+    wait_for(f"a query to be answered after: {fault.name}", lambda: max(partners.answered, default=0) > ended)
+    # So that a link's repeats count for this fault, and not for the next.
+    wait_for(f"every link to catch up after: {fault.name}", partial(has_delivered, engine, ended))
     return Recovery(seconds, longest_delay)
+
+
+def has_delivered(engine: Engine, until: float) -> bool:
+    waiting = f"SELECT count(*) FROM heptad_journal WHERE state IN ('stored', 'queued') AND accepted_at < to_timestamp({until})"
+    return engine.postgres_answers() and engine.sql(waiting) == ["0"]
 
 
 def watch_status(engine: Engine, complaints: list[float]) -> None:
@@ -69,14 +77,19 @@ def gather(
         accepted=partners.sent,
         receipts=engine.sql(f"{loaded} {journal}"),
         rows={"HL7Data": engine.sql(loaded), "OBR": engine.sql("SELECT OBR_F2_C1 FROM HL7_Segment_OBR_A")},
-        links={"emr": partners.received, "archive": files_in(engine.outbox.path)},
+        links={
+            "emr": partners.received,
+            "archive": files_in(engine.outbox.path),
+            "vendor": files_in(engine.disks["sftp"].path),
+            "warehouse": rows_in_warehouse(engine),
+        },
         windows=windows,
         complaints=complaints,
     )
 
 
 def is_drained(engine: Engine) -> bool:
-    unfinished = "SELECT count(*) FROM heptad_journal WHERE state <> 'delivered'"
+    unfinished = "SELECT count(*) FROM heptad_journal WHERE state <> 'delivered' AND (state, source) <> ('parked', 'queries')"
     return engine.postgres_answers() and engine.sql(unfinished) == ["0"]
 
 
@@ -128,6 +141,9 @@ def test(arguments: argparse.Namespace, folder: Path) -> list[str]:
     evidence = gather(engine, partners, windows, complaints)
     report(evidence, recoveries)
     failures += checker.violations(evidence)
+    failures += [
+        f"misanswered: {id} got neither its own answer nor a negative ACK" for id in partners.misanswered
+    ]
     counted = {file.read_text() for file in (folder / "counted").glob("[!.]*")}
     failures += checker.miscounts(counted, evidence.receipts)
     failures = failures or [f"the checker missed a planted error: {s}" for s in checker.blind_spots(evidence)]

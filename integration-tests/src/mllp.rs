@@ -28,6 +28,11 @@ impl Sender {
         Self(Connection::new(stream))
     }
 
+    /// Waits until a source dials, or a link.
+    pub async fn accept(socket: &TcpListener) -> Self {
+        Self(Connection::new(in_time("a call", socket.accept()).await.unwrap().0))
+    }
+
     /// Sends each message until it gets AA, connecting again as often as it takes, like a real sender.
     pub async fn send_all(address: SocketAddr, messages: &[Message]) {
         let mut sender = Self::connect(address).await;
@@ -61,6 +66,13 @@ impl Sender {
     /// Sends bytes with no framing added.
     pub async fn write_raw(&mut self, bytes: &[u8]) -> io::Result<()> {
         in_time("the source to read", self.0.write(bytes)).await
+    }
+
+    /// The next bytes, up to and including `last`.
+    pub async fn read_until(&mut self, last: u8) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        in_time("bytes", self.0.0.read_until(last, &mut bytes)).await.unwrap();
+        bytes
     }
 
     /// `None` if the connection ends first.

@@ -46,13 +46,13 @@ pub struct Link {
     #[serde(deserialize_with = "present")]
     pub script: Option<ScriptSource>,
     #[serde(deserialize_with = "present")]
-    pub sftp: Option<SftpLink>,
+    pub sftp: Option<Box<SftpLink>>,
     #[serde(deserialize_with = "present")]
-    pub s3: Option<S3Link>,
+    pub s3: Option<Box<S3Link>>,
     #[serde(deserialize_with = "present")]
-    pub database: Option<DatabaseLink>,
+    pub database: Option<Box<DatabaseLink>>,
     #[serde(deserialize_with = "present")]
-    pub email: Option<EmailLink>,
+    pub email: Option<Box<EmailLink>>,
     /// The source that takes each copy as a new message.
     pub source: Option<String>,
     /// What is done with the receiver's answer.
@@ -209,10 +209,10 @@ impl Link {
             self.folder.as_ref().map(LinkKind::Folder),
             self.http.as_ref().map(LinkKind::Http),
             self.script.as_ref().map(LinkKind::Script),
-            self.sftp.as_ref().map(LinkKind::Sftp),
-            self.s3.as_ref().map(LinkKind::S3),
-            self.database.as_ref().map(LinkKind::Database),
-            self.email.as_ref().map(LinkKind::Email),
+            self.sftp.as_deref().map(LinkKind::Sftp),
+            self.s3.as_deref().map(LinkKind::S3),
+            self.database.as_deref().map(LinkKind::Database),
+            self.email.as_deref().map(LinkKind::Email),
             self.source.as_deref().map(LinkKind::Source),
         ];
         kinds.into_iter().flatten()

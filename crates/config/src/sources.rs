@@ -52,13 +52,13 @@ pub struct Source {
     #[serde(deserialize_with = "present")]
     pub timer: Option<TimerSource>,
     #[serde(deserialize_with = "present")]
-    pub http: Option<HttpSource>,
+    pub http: Option<Box<HttpSource>>,
     #[serde(deserialize_with = "present")]
-    pub sftp: Option<SftpSource>,
+    pub sftp: Option<Box<SftpSource>>,
     #[serde(deserialize_with = "present")]
-    pub s3: Option<S3Source>,
+    pub s3: Option<Box<S3Source>>,
     #[serde(deserialize_with = "present")]
-    pub database: Option<DatabaseSource>,
+    pub database: Option<Box<DatabaseSource>>,
     /// With false, it takes nothing in. Default: true.
     pub enabled: bool,
     /// Default: hl7.
@@ -218,10 +218,10 @@ impl Source {
             self.folder.as_ref().map(SourceKind::Folder),
             self.mllp.as_ref().map(SourceKind::Mllp),
             self.timer.as_ref().map(SourceKind::Timer),
-            self.http.as_ref().map(SourceKind::Http),
-            self.sftp.as_ref().map(SourceKind::Sftp),
-            self.s3.as_ref().map(SourceKind::S3),
-            self.database.as_ref().map(SourceKind::Database),
+            self.http.as_deref().map(SourceKind::Http),
+            self.sftp.as_deref().map(SourceKind::Sftp),
+            self.s3.as_deref().map(SourceKind::S3),
+            self.database.as_deref().map(SourceKind::Database),
         ];
         kinds.into_iter().flatten()
     }

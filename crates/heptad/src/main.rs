@@ -27,7 +27,7 @@ struct Arguments {
 #[tokio::main]
 async fn main() -> ExitCode {
     let Arguments { command, invocation } = Arguments::parse();
-    match command.run(&invocation).await {
+    match Box::pin(command.run(&invocation)).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::report(&error),
     }

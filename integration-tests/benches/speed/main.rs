@@ -1,11 +1,12 @@
 //! `make bench`: each figure as a ratio to a floor that is measured in the same round.
 //!
-//! Arguments: any of the parts `load`, `deliver`, `scripts`, `sockets`, `parse`, `scale`, `agents` and `million`
+//! Arguments: any of the parts `load`, `deliver`, `connectors`, `scripts`, `sockets`, `parse`, `scale`, `agents` and `million`
 //! (default: all), and `--rounds N` and `--messages N`.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that fails has no result")]
 
 mod agents;
+mod connectors;
 mod deliver;
 mod floors;
 mod load;
@@ -26,6 +27,7 @@ use crate::workload::Workload;
 enum Part {
     Load,
     Deliver,
+    Connectors,
     Scripts,
     Sockets,
     Parse,
@@ -36,7 +38,7 @@ enum Part {
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["load", "deliver", "scripts", "sockets", "parse", "scale", "agents", "million"])]
+    #[arg(default_values = ["load", "deliver", "connectors", "scripts", "sockets", "parse", "scale", "agents", "million"])]
     parts: Vec<Part>,
     #[arg(long, default_value_t = 3)]
     rounds: usize,
@@ -58,6 +60,7 @@ async fn main() {
             match part {
                 Part::Load => load::measure(&workload, messages, &mut report).await,
                 Part::Deliver => deliver::measure(&workload, messages, &mut report).await,
+                Part::Connectors => connectors::measure(&workload, messages / 50, &mut report).await,
                 Part::Scripts => scripts::measure(&workload, messages, &mut report).await,
                 Part::Sockets => sockets::measure(&workload, messages / 20, &mut report).await,
                 Part::Parse => parse::measure(&workload, &mut report),

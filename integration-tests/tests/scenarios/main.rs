@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "all of this is test code")]
 
 mod agents;
+mod connectors;
 mod console;
 mod ingest;
 mod operations;

@@ -35,7 +35,7 @@ pub async fn run(process: Process) -> Result<(), Error> {
     let jobs = jobs::Jobs::new(bus.clone());
     let routes =
         Routes::new(SchedulerServiceServer::new(api::Api { bus: bus.clone() })).add_service(jobs.service());
-    let links = ownership::work_on_links(bus.clone());
+    let links = Box::pin(ownership::work_on_links(bus.clone()));
     let work = async {
         tokio::join!(links, jobs.work());
     };

@@ -52,7 +52,8 @@ impl Bus {
         Work: Future<Output = Result<(), E>> + Send + 'static,
         E: std::error::Error + Send + 'static,
     {
-        let work = Arc::new(work);
+        // Such futures are large, and a debug build copies them at each level that holds one.
+        let work = Arc::new(move |unit, lease| Box::pin(work(unit, lease)));
         let start = |unit, lease| keep_working(work.clone(), unit, lease);
         let shutdown = self.process().shutdown();
         let mut config = self.process().config_changes();
@@ -63,7 +64,7 @@ impl Bus {
                 let session = self.session()?;
                 session.run(async { owner.rebalance(units().await?, &start).await }).await
             };
-            match shutdown.run_until_cancelled(look).await {
+            match shutdown.run_until_cancelled(Box::pin(look)).await {
                 None | Some(Ok(()) | Err(Error::Unavailable)) => {}
                 Some(Err(error)) => {
                     tracing::warn!("cannot divide the work among replicas: {}", Causes(&error));

@@ -44,11 +44,11 @@ pub async fn run(service: Service, arguments: Arguments, invocation: &Invocation
 
 async fn serve(process: Process) -> Result<()> {
     match process.service() {
-        Service::Ingest => Ok(heptad_ingest::run(process).await?),
-        Service::Store => Ok(heptad_store::run(process).await?),
-        Service::Router => Ok(heptad_router::run(process).await?),
-        Service::Scheduler => Ok(heptad_scheduler::run(process).await?),
-        Service::Console => Ok(heptad_console::run(process).await?),
+        Service::Ingest => Ok(Box::pin(heptad_ingest::run(process)).await?),
+        Service::Store => Ok(Box::pin(heptad_store::run(process)).await?),
+        Service::Router => Ok(Box::pin(heptad_router::run(process)).await?),
+        Service::Scheduler => Ok(Box::pin(heptad_scheduler::run(process)).await?),
+        Service::Console => Ok(Box::pin(heptad_console::run(process)).await?),
     }
 }
 

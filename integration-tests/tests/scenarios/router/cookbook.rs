@@ -9,7 +9,7 @@ fn block<'a>(recipe: &'a str, language: &str) -> Option<&'a str> {
 #[tokio::test]
 async fn every_recipe_passes_its_own_tests() {
     let recipes: Vec<_> = COOKBOOK.split("\n## ").skip(1).collect();
-    assert_eq!(recipes.len(), 14);
+    assert_eq!(recipes.len(), 15);
     for recipe in recipes {
         let site = Site::new(block(recipe, "yaml").unwrap());
         if let Some(csv) = block(recipe, "csv") {
