@@ -195,9 +195,10 @@ impl<F: Files> PolledSource for FileSource<F> {
             Some(known) => known,
             None => self.recall().await?,
         };
-        let poll = self.next_items(&mut known, lease).await.inspect_err(|_| self.ready.clear())?;
-        self.known = Some(known);
-        Ok(poll)
+        let poll = self.next_items(&mut known, lease).await.inspect_err(|_| self.ready.clear());
+        // A listing that failed wrote nothing to the broker. After any other failure, what it holds is in doubt.
+        self.known = (poll.is_ok() || !self.is_current).then_some(known);
+        poll
     }
 
     fn open(&mut self, item: &Item) -> Result<Box<dyn Read + Send>, SourceError> {

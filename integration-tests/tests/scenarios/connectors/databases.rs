@@ -61,7 +61,7 @@ async fn values_convert_stay_text_and_a_refusal_parks_only_its_message(
         rows,
         [&*first, "C|0042|1970-01-01|2026-01-05 08:15:00|NULL", "F|P6|1970-01-01|2026-01-05 08:15:00|401"]
     );
-    assert_has(&engine.run(&["links", "parked", "out"]).await, &["4x"]);
+    assert_has(&engine.run(&["links", "parked", "out"]).await, &["mrn", "null"]);
     assert!(!engine.logs().contains("4x"));
     assert_eq!(tested(engine, "links", "out").await, "ok");
 }
@@ -158,7 +158,7 @@ async fn a_link_waits_out_a_database_that_is_stopped_hung_full_or_refusing() {
     delivered(42).await;
     server
         .sql("rename table visits to kept; set max_heap_table_size = 16384; create table visits engine = memory select * from kept limit 0;
-              insert ignore into visits (mrn) select 'x' from seq_1_to_9999")
+              begin not atomic declare continue handler for 1114 begin end; insert into visits (mrn) select 'x' from seq_1_to_9999; end")
         .await;
     engine.drop_messages("in/d.hl7", &sent[42..43]);
     engine.wait_for_problem("is full").await;

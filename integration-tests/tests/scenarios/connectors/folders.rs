@@ -24,7 +24,7 @@ fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
 #[tokio::test]
 async fn subfolders_and_packed_files_are_read_by_name_and_a_bad_one_gives_no_message() {
     let (emr, sent) = (Receiver::start().await, Message::series("A", 6));
-    let keys = "path: in, poll: 50ms, pattern: '*', recursive: true, order: name, archive: in/done, max_unpacked: 100kB";
+    let keys = "path: in, poll: 50ms, pattern: '*', recursive: true, order: name, archive: in/done, max_unpacked: 100KiB";
     let engine = Engine::new(&from_source(&format!("folder: {{ {keys} }}"), &emr)).await;
     let whole = gzip(&joined(&Message::series("CUT", 200)));
     engine.write("in/10", &sent[1].0);

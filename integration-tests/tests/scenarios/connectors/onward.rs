@@ -23,6 +23,7 @@ destinations:
     engine.start(Service::Ingest);
     first.crashed().await;
     crash_at(&engine, Service::Scheduler, &["scheduler.sent"]).await;
+    engine.ready(Service::Scheduler).await;
     engine.run(&["links", "resume", "emr"]).await;
     engine.wait_for_count("heptad_journal where state = 'delivered'", 600).await;
 

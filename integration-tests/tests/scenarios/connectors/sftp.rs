@@ -132,7 +132,7 @@ async fn a_test_names_the_step_that_fails_and_the_key_to_trust() {
         &["port:"],
     );
     assert_has(&test(keys.replace("id_ed25519", "host_ecdsa")).await[1], &["login:", "refused"]);
-    assert_has(&test(keys.replace("files/", "absent")).await[1], &["permission:", "no such"]);
+    assert_has(&test(keys.replace("path: \"", "path: \"/absent")).await[1], &["permission:", "no such"]);
     let stranger = server.run("cut -d' ' -f1,2 id_ed25519.pub").await;
     assert_has(&test(keys.replace(&server.host_key, &stranger)).await[0], &["host_key:", "another server"]);
     assert_eq!(tree(&server.path("files")), [""; 0]);
