@@ -100,6 +100,7 @@ pub struct Config {
     /// What keeps patients' records in step with their sources, by name.
     pub agents: BTreeMap<String, agents::Agent>,
     pub patients: patients::Patients,
+    pub fhir: heptad_fhir::Settings,
     /// Tables for `map` and `in`, by name.
     lookups: Named<Lookup>,
     /// Lists of steps for `use`, by name.

@@ -1,6 +1,7 @@
 //! Cuts a message down to the segments that a handler reads.
 
-use heptad_hl7::{Message, Segment};
+use heptad_fhir::types::read::unwrapped;
+use heptad_hl7::Message;
 
 /// MSH and the segments of these names with their notes, each on one line. `None` if it has none of them.
 pub(super) fn of(message: &Message, names: &[&str]) -> Option<String> {
@@ -18,16 +19,4 @@ pub(super) fn of(message: &Message, names: &[&str]) -> Option<String> {
         }
     }
     is_kept.contains(&true).then_some(text)
-}
-
-/// A sender that leaves a line end unescaped breaks its segment in two. Other lines between segments are junk.
-fn unwrapped(message: &Message, segment: Segment, lines: &str) -> String {
-    let delimiters = message.delimiters();
-    let ends_in_text =
-        || matches!((segment.name().as_str(), segment.fields().count()), ("OBX", 5) | ("NTE", 3));
-    if lines.is_empty() || !lines.contains(delimiters.field) && !ends_in_text() {
-        return segment.raw().to_owned();
-    }
-    let line_end = delimiters.escape("\n").unwrap_or(" ".into());
-    Vec::from_iter([segment.raw()].into_iter().chain(lines.split('\r'))).join(&line_end)
 }

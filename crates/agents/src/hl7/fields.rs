@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+pub(super) use heptad_fhir::types::read::{concept, lines, repetition_concept, text, unit, upper};
 use heptad_hl7::{Message, Part, Precision, Segment, Timestamp};
 use heptad_proto::v1::PatientMessage;
 use jiff::tz::TimeZone;
 
-use crate::fhir::{Coding, Concept, Time};
+use crate::fhir::Time;
 use crate::handler::shorten;
 
 /// When a sender said something. Statements take effect in this order, whatever the order of their arrival.
@@ -137,70 +138,8 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// The first component. Empty for the explicit null.
-pub(super) fn text(part: Part) -> String {
-    Some(part.value().trim()).filter(|value| *value != "\"\"").unwrap_or_default().to_owned()
-}
-
-pub(super) fn upper(part: Part) -> String {
-    text(part).to_uppercase()
-}
-
-/// The whole of a field, with a line for each repetition.
-pub(super) fn lines(field: Part) -> String {
-    let whole = Vec::from_iter(field.parts().map(|repetition| repetition.decoded())).join("\n");
-    if whole.trim() == "\"\"" { String::new() } else { whole }
-}
-
 pub(super) fn first_of<const N: usize>(candidates: [String; N]) -> String {
     candidates.into_iter().find(|candidate| !candidate.is_empty()).unwrap_or_default()
-}
-
-/// The first repetition of a CE, CWE or CNE.
-pub(super) fn concept(field: Part) -> Concept {
-    repetition_concept(field.part(1))
-}
-
-pub(super) fn repetition_concept(repetition: Part) -> Concept {
-    // An `&` that a sender did not escape is part of the text.
-    let component = |number| repetition.part(number).decoded().trim().replace("\"\"", "");
-    let coding = |first| Coding {
-        code: component(first),
-        display: component(first + 1),
-        system: component(first + 2),
-    };
-    Concept { codings: vec![coding(1), coding(4)], text: component(9) }
-}
-
-/// Senders leave the caret of a power unescaped, as in `10^9/L` and `kg/m^2`.
-pub(super) fn unit(field: Part) -> Coding {
-    let mut components: Vec<String> = Vec::new();
-    for next in field.part(1).parts().map(|component| component.decoded().trim().replace("\"\"", "")) {
-        match components.last_mut() {
-            Some(last) if is_power(last, &next) => *last += &format!("^{next}"),
-            _ => components.push(next),
-        }
-    }
-    let mut components = components.into_iter();
-    let [code, display, system] = std::array::from_fn(|_| components.next().unwrap_or_default());
-    Coding { code, display, system }
-}
-
-/// Whether `next` is an exponent of the unit that `base` ends in, and not the unit's text.
-fn is_power(base: &str, next: &str) -> bool {
-    let exponent = next.trim_start_matches(['-', '+']);
-    let rest = exponent.trim_start_matches(|c: char| c.is_ascii_digit());
-    let last_unit = base.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    let is_dimension =
-        matches!(&*last_unit.to_lowercase(), "m" | "dm" | "cm" | "mm" | "um" | "µm" | "s" | "in" | "ft");
-    match exponent.len() - rest.len() {
-        1 | 2 if base.ends_with("10") => true,
-        1 => {
-            (is_dimension || next.starts_with('-'))
-                && (rest.is_empty() || rest.starts_with(['/', '.', '*', ')']))
-        }
-        _ => false,
-    }
 }
 
 pub(super) fn name(receipt_id: &str, parts: &[&str]) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use heptad_fhir::types::read::{NO_AMOUNT, NO_VACCINE};
 use heptad_hl7::Segment;
 
 use super::documents::{State, Thread};
@@ -9,10 +10,8 @@ use super::fields::{Moment, Reading, concept, text, unit, upper};
 use super::legacy::Legacy;
 use crate::fhir::{Immunization, Object};
 
-/// What immunization registries send in place of an order number, a vaccine and an amount.
+/// What immunization registries send in place of an order number.
 const NO_ORDER: &str = "9999";
-const NO_VACCINE: &str = "998";
-const NO_AMOUNT: &str = "999";
 
 /// What a sender knows a dose by.
 #[derive(Default, PartialEq)]

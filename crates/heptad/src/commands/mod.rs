@@ -6,6 +6,7 @@ mod alerts;
 mod check;
 mod connection_test;
 mod delivery;
+mod fhir;
 mod init;
 mod messages;
 mod out_of_order;
@@ -34,6 +35,8 @@ pub enum Command {
     Route(routing::route::Arguments),
     /// Run the cases under `tests` in the configuration, offline
     Test(routing::test::Arguments),
+    /// Print each message in these files as a FHIR R4 Bundle, offline
+    Fhir(fhir::Arguments),
     /// Print the JSON Schema of the configuration, for editors
     JsonSchema,
     /// Write heptad.d.ts, with which editors complete and check scripts
@@ -96,6 +99,7 @@ impl Command {
             Self::Check => check::run(invocation),
             Self::Route(arguments) => routing::route::run(arguments, invocation),
             Self::Test(arguments) => routing::test::run(arguments, invocation),
+            Self::Fhir(arguments) => fhir::run(arguments, invocation),
             Self::Replay(arguments) => routing::replay::run(arguments, invocation).await,
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
             Self::ScriptTypes { file } => write_script_types(&file),

@@ -1,6 +1,7 @@
 //! Records and the agents that keep them.
 
 mod access;
+mod bundles;
 mod identity;
 mod jobs;
 mod merges;

@@ -4,7 +4,6 @@
 
 mod history;
 mod order;
-mod value;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

@@ -1,15 +1,15 @@
 //! What one message says of one order.
 
+use heptad_fhir::types::read::{self, SUB_ID};
 use heptad_hl7::Segment;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::history::{Action, Report};
-use super::{OrderKey, Stage, comparable, topic, value};
+use super::{OrderKey, Stage, comparable, topic};
 use crate::fhir::{Lab, Object, ResultStatus, Value};
 use crate::hl7::documents::State;
 use crate::hl7::fields::{Reading, concept, first_of, id, lines, text, unit, upper};
 
-const SUB_ID: &str = "http://hl7.org/fhir/StructureDefinition/observation-v2-subid";
 /// Beside all that start with OM. Their OBX answer the questions that go with an order, a dose or a charge.
 const NOT_RESULTS: [&str; 16] = [
     "ORM", "ORR", "ORG", "ORL", "ORI", "ORP", "OSR", "OSU", "OPL", "OPR", "RDE", "RDS", "RGV", "RAS", "DFT",
@@ -180,7 +180,7 @@ impl<'r, 'a> Order<'r, 'a> {
         notes.extend(context.notes.iter().cloned());
         let (value, attachment) = match part {
             [only] if only.value.trim().is_empty() => (None, None),
-            [only] => (Some(value::typed(reading, *obx, &only.value)), value::attachment(*obx)),
+            [only] => (Some(read::typed(*obx, &only.value, &reading.zone)), read::attachment(*obx)),
             _ => (Some(Value::Text(joined(part))), None),
         };
         let mut flags = Vec::from_iter(part.iter().flat_map(|line| line.obx.field(8).parts().map(text)));

@@ -2,6 +2,7 @@
 
 pub mod actions;
 pub mod edit;
+mod fhir;
 mod fields;
 mod journey;
 
@@ -26,6 +27,8 @@ pub const LARGEST_HANDLED: usize = 1 << 20;
 pub struct View {
     /// How many segments to pass over.
     skip: usize,
+    /// `fhir` shows the message's Bundle in place of its fields and bytes.
+    r#as: String,
 }
 
 pub fn charset_of(receipt: &ReceiptSummary) -> Charset {
@@ -64,6 +67,7 @@ fn heading(context: &Context, receipt: &ReceiptSummary) -> Markup {
         .row {
             a.button href={ (path) "/download" } { "Download" }
             @if receipt.state != "rejected" { a.button href={ "/tester?message=" (receipt.receipt_id) } { "Test routes" } }
+            @if receipt.format.is_empty() && receipt.state != "rejected" { a.button href={ (path) "?as=fhir#fhir" } { "Show as FHIR" } }
             a.button href={ (path) "/edit" } { "Edit and resend" }
             @if is_stored(receipt) {
                 (context.form(&format!("{path}/resend"), &[], html! {
@@ -88,9 +92,15 @@ fn content(
         h2 { "Journey" }
         #journey data-live { (journey::render(context, receipt, journey, message.as_ref())) }
         @if shown.journeys.len() > 1 { h2 { "Versions and resends" } (versions(shown, receipt, message.as_ref())) }
-        @if let Some(message) = &message { h2 #fields { "Fields" } (fields::render(message, view.skip)) }
-        h2 { "Original bytes" }
-        .card { (segments(&text)) }
+        @if view.r#as == "fhir" {
+            h2 #fhir { "As FHIR" }
+            p { a href={ "/messages/" (receipt.receipt_id) "#fields" } { "Show its fields and bytes" } }
+            (fhir::render(&context.config, message.as_ref()))
+        } @else {
+            @if let Some(message) = &message { h2 #fields { "Fields" } (fields::render(message, view.skip)) }
+            h2 { "Original bytes" }
+            .card { (segments(&text)) }
+        }
     }
 }
 

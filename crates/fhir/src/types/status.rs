@@ -1,13 +1,19 @@
 /// How far a result has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ResultStatus {
+pub enum ResultStatus {
+    /// Ordered, with no value yet.
     Registered,
+    /// It may still change.
     Preliminary,
+    /// Complete and verified.
     Final,
+    /// Changed after it was final, to set an error right.
     Corrected,
+    /// Changed or added to after it was final.
     Amended,
     /// It was wrong, or there is none.
     Withdrawn,
+    /// The source does not say.
     Unknown,
 }
 
@@ -52,7 +58,7 @@ impl ResultStatus {
 }
 
 /// Whether a status word takes back a document of any kind.
-pub(crate) fn is_withdrawal(word: &str) -> bool {
+pub fn is_withdrawal(word: &str) -> bool {
     matches!(
         &*word.trim().to_lowercase().replace([' ', '_'], "-"),
         "d" | "w"

@@ -4,6 +4,8 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 use serde::Serialize;
 
+use super::json::Json;
+
 /// A FHIR dateTime: a year, a month, a day, or a time to the second with its offset.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Time(String);
@@ -24,8 +26,50 @@ impl Time {
         Self::new(civil, precision, pieces.to_numeric_offset(), zone)
     }
 
+    /// Keeps the zeros at the end of a fraction, which `parse` drops.
+    pub(crate) fn exact(text: &str, zone: &TimeZone) -> Option<Self> {
+        let Self(mut time) = Self::parse(text, zone)?;
+        if let Some((_, fraction)) = text.split_once('.').filter(|_| time.contains('T')) {
+            let digits = fraction.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+            let seconds_end = "2026-01-04T08:15:07".len();
+            if !digits.is_empty() {
+                time.replace_range(seconds_end..time.len() - "+00:00".len(), &format!(".{digits}"));
+            }
+        }
+        Some(Self(time))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Without the time of day.
+    pub(crate) fn date(&self) -> &str {
+        self.0.split('T').next().unwrap_or_default()
+    }
+
+    /// `None` without a time of day.
+    pub(crate) fn instant(&self) -> Option<jiff::Timestamp> {
+        self.0.parse().ok()
+    }
+
+    pub(crate) fn is_before(&self, other: &Self) -> bool {
+        match self.instant().zip(other.instant()) {
+            Some((own, other)) => own < other,
+            None => self.date() < other.date() && !other.date().starts_with(self.date()),
+        }
+    }
+
+    /// With the same offset. `None` without a time of day.
+    pub(crate) fn plus(&self, seconds: i64) -> Option<Self> {
+        let pieces = Pieces::parse(&self.0).ok()?;
+        let civil = pieces.date().to_datetime(pieces.time()?);
+        let civil = civil.checked_add(jiff::SignedDuration::from_secs(seconds)).ok()?;
+        Self::new(civil, Precision::Second, pieces.to_numeric_offset(), &TimeZone::UTC)
+    }
+
     /// The first moment of its day, or its exact one. `None` for a year or a month.
-    pub(crate) fn start(&self, zone: &TimeZone) -> Option<jiff::Timestamp> {
+    pub fn start(&self, zone: &TimeZone) -> Option<jiff::Timestamp> {
         self.0.parse().ok().or_else(|| zone.to_timestamp(self.0.parse().ok()?).ok())
     }
 
@@ -47,6 +91,12 @@ impl Time {
             }
         };
         Some(Self(civil.strftime(format).to_string()))
+    }
+}
+
+impl Json for Time {
+    fn write(&self, json: &mut String) {
+        self.0.write(json);
     }
 }
 

@@ -56,18 +56,15 @@ impl Allergy {
         let manifestations =
             self.reactions.iter().map(|reaction| Concept::text(reaction).to_required_object());
         let reaction =
-            Object::new().with("manifestation", Vec::from_iter(manifestations)).with("severity", severity);
+            Object::new().set("manifestation", Vec::from_iter(manifestations)).set("severity", severity);
         Object::new()
             .text("resourceType", "AllergyIntolerance")
-            .with("clinicalStatus", term("allergyintolerance-clinical", clinical))
-            .with(
-                "verificationStatus",
-                verification.map(|code| term("allergyintolerance-verification", code)),
-            )
-            .with("category", Vec::from_iter(category))
-            .with("code", self.substance.to_object())
-            .with("onsetDateTime", &self.onset)
-            .with("reaction", [reaction])
-            .with("note", annotations(&self.notes))
+            .set("clinicalStatus", term("allergyintolerance-clinical", clinical))
+            .set("verificationStatus", verification.map(|code| term("allergyintolerance-verification", code)))
+            .set("category", Vec::from_iter(category))
+            .set("code", self.substance.to_object())
+            .set("onsetDateTime", &self.onset)
+            .set("reaction", [reaction])
+            .set("note", annotations(&self.notes))
     }
 }

@@ -18,33 +18,33 @@ fn pattern(inside: &str) -> Regex {
 }
 
 /// Reads `5.20` or `<0.5`.
-pub(super) fn quantity(text: &str, unit: &Coding) -> Option<Object> {
+pub(crate) fn quantity(text: &str, unit: &Coding) -> Option<Object> {
     let (comparator, number) = amount(text)?;
     Some(measured(number, unit).text("comparator", comparator))
 }
 
 /// Reads `3.5-5.1`, `<=200` or `>=60`. FHIR's bounds are inclusive, so `<200` stays text alone.
-pub(super) fn range(text: &str, unit: &Coding) -> Object {
+pub(crate) fn range(text: &str, unit: &Coding) -> Object {
     let range = Object::new().text("text", text);
     if let Some(bounds) = INTERVAL.captures(text) {
-        return range.with("low", measured(&bounds[1], unit)).with("high", measured(&bounds[2], unit));
+        return range.set("low", measured(&bounds[1], unit)).set("high", measured(&bounds[2], unit));
     }
     match amount(text) {
-        Some(("<=", high)) => range.with("high", measured(high, unit)),
-        Some((">=", low)) => range.with("low", measured(low, unit)),
+        Some(("<=", high)) => range.set("high", measured(high, unit)),
+        Some((">=", low)) => range.set("low", measured(low, unit)),
         _ => range,
     }
 }
 
 /// A comparator, which may be empty, and a number.
-pub(super) fn amount(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn amount(text: &str) -> Option<(&str, &str)> {
     let parts = AMOUNT.captures(text)?;
     Some((parts.get(1).map_or("", |comparator| comparator.as_str()), parts.get(2)?.as_str()))
 }
 
-pub(super) fn measured(number: &str, unit: &Coding) -> Object {
+pub(crate) fn measured(number: &str, unit: &Coding) -> Object {
     let shown = if unit.code.trim().is_empty() { &unit.display } else { &unit.code };
-    let quantity = Object::new().with("value", decimal(number)).text("unit", shown);
+    let quantity = Object::new().set("value", decimal(number)).text("unit", shown);
     if unit.system.eq_ignore_ascii_case("UCUM") && !unit.code.trim().is_empty() {
         return quantity.text("system", "http://unitsofmeasure.org").text("code", &unit.code);
     }
@@ -52,7 +52,7 @@ pub(super) fn measured(number: &str, unit: &Coding) -> Object {
 }
 
 /// JSON has no `+5`, `05`, `.5` or `5.`.
-fn decimal(number: &str) -> Option<Box<RawValue>> {
+pub(crate) fn decimal(number: &str) -> Option<Box<RawValue>> {
     let sign = if number.starts_with('-') { "-" } else { "" };
     let digits = number.trim_start_matches(['+', '-']).trim_start_matches('0').trim_end_matches('.');
     let zero = if digits.is_empty() || digits.starts_with('.') { "0" } else { "" };

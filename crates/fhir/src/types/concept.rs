@@ -1,6 +1,7 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Object;
+use super::json::Json;
 
 /// A code of one coding system.
 #[derive(Debug, Clone, Default)]
@@ -43,12 +44,12 @@ impl Concept {
     }
 
     /// What it is known by when only its wording changes.
-    pub(crate) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         let code = self.codings.iter().map(|coding| coding.code.trim()).find(|code| !code.is_empty());
         code.map_or_else(|| self.label().to_lowercase(), str::to_owned)
     }
 
-    pub(super) fn to_object(&self) -> Object {
+    pub(crate) fn to_object(&self) -> Object {
         let coding = |coding: &Coding| {
             Object::new()
                 .text("system", &system_uri(coding.system.trim()))
@@ -56,22 +57,33 @@ impl Concept {
                 .text("display", &coding.display)
         };
         let codings = self.codings.iter().filter(|coding| !coding.code.trim().is_empty()).map(coding);
-        Object::new().with("coding", Vec::from_iter(codings)).text("text", self.label())
+        Object::new().list("coding", codings).text("text", self.label())
     }
 
     /// For a member that FHIR requires.
-    pub(super) fn to_required_object(&self) -> Object {
-        if self.label().is_empty() { term("data-absent-reason", "unknown") } else { self.to_object() }
+    pub(crate) fn to_required_object(&self) -> Object {
+        if self.label().is_empty() { absent() } else { self.to_object() }
     }
 }
 
-/// A concept from one of FHIR's own code systems.
-pub(super) fn term(system: &str, code: &str) -> Object {
-    let system = format!("http://terminology.hl7.org/CodeSystem/{system}");
-    Object::new().with("coding", [Object::new().text("system", &system).text("code", code)])
+/// Stands in for a concept that FHIR requires.
+pub(crate) fn absent() -> Object {
+    term("data-absent-reason", "unknown")
 }
 
-fn system_uri(name: &str) -> String {
+/// A concept from one of FHIR's own code systems. Neither name may be empty.
+pub(crate) fn term(system: &str, code: &str) -> Object {
+    Object::new().write_member("coding", |json| {
+        json.push_str(r#"[{"code":"#);
+        code.write(json);
+        json.extend([r#","system":"http://terminology.hl7.org/CodeSystem/"#, system, r#""}]"#]);
+    })
+}
+
+pub(crate) fn system_uri(name: &str) -> String {
+    if name.contains(':') && !name.contains(char::is_whitespace) {
+        return name.to_owned();
+    }
     let known = match name.to_uppercase().replace([' ', '-'], "").as_str() {
         "" => "",
         "LN" | "LOINC" => "http://loinc.org",
@@ -82,7 +94,6 @@ fn system_uri(name: &str) -> String {
         "UNII" => "http://fdasis.nlm.nih.gov",
         "CPT" | "C4" => "http://www.ama-assn.org/go/cpt",
         "UCUM" => "http://unitsofmeasure.org",
-        _ if name.contains(':') && !name.contains(char::is_whitespace) => name,
         _ => return format!("urn:heptad:coding-system:{}", utf8_percent_encode(name, NON_ALPHANUMERIC)),
     };
     known.to_owned()

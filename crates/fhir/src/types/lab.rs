@@ -62,22 +62,22 @@ impl Lab {
         let resource = Object::new()
             .text("resourceType", "Observation")
             .text("status", ResultStatus::of_result(&self.status).code())
-            .with("category", [term("observation-category", "laboratory")])
-            .with("code", self.test.to_required_object())
-            .with("effectiveDateTime", &self.time)
-            .with("referenceRange", [range(&self.range, &self.unit)])
-            .with("interpretation", Vec::from_iter(self.flags.iter().filter_map(|flag| interpretation(flag))))
-            .with("note", annotations(&self.notes));
+            .set("category", [term("observation-category", "laboratory")])
+            .set("code", self.test.to_required_object())
+            .set("effectiveDateTime", &self.time)
+            .set("referenceRange", [range(&self.range, &self.unit)])
+            .set("interpretation", Vec::from_iter(self.flags.iter().filter_map(|flag| interpretation(flag))))
+            .set("note", annotations(&self.notes));
         let with_unit = |text: &str| format!("{} {}", text.trim_end(), self.unit.code);
         match &self.value {
             Some(Value::Number(text)) => match quantity(text, &self.unit) {
-                Some(quantity) => resource.with("valueQuantity", quantity),
+                Some(quantity) => resource.set("valueQuantity", quantity),
                 None => resource.text("valueString", &with_unit(text)),
             },
             Some(Value::Text(text)) => resource.text("valueString", &with_unit(text)),
-            Some(Value::Coded(concept)) => resource.with("valueCodeableConcept", concept.to_object()),
-            Some(Value::Time(time)) => resource.with("valueDateTime", time),
-            None => resource.with("dataAbsentReason", term("data-absent-reason", "unknown")),
+            Some(Value::Coded(concept)) => resource.set("valueCodeableConcept", concept.to_object()),
+            Some(Value::Time(time)) => resource.set("valueDateTime", time),
+            None => resource.set("dataAbsentReason", term("data-absent-reason", "unknown")),
         }
     }
 }
