@@ -24,6 +24,7 @@ pub mod schemas;
 pub mod scripts;
 pub mod services;
 pub mod sources;
+pub mod specs;
 mod traps;
 mod values;
 mod yaml;
@@ -101,6 +102,8 @@ pub struct Config {
     pub agents: BTreeMap<String, agents::Agent>,
     pub patients: patients::Patients,
     pub fhir: heptad_fhir::Settings,
+    /// What messages are checked against, by name.
+    pub specs: BTreeMap<String, specs::SpecFile>,
     /// Tables for `map` and `in`, by name.
     lookups: Named<Lookup>,
     /// Lists of steps for `use`, by name.
@@ -180,6 +183,7 @@ impl Config {
 
         let mut findings = Findings::default();
         config.compile_rules(&document, &mut findings);
+        specs::load(&mut config, &mut findings);
         config.check(&mut findings);
         config.warnings = [findings.locate(&document)?, path_warnings, document.traps_in_requests()].concat();
         config.warnings.sort_by_key(|warning| warning.line);

@@ -3,11 +3,12 @@
 //! Fields and components come from the tables of hl7apy (MIT, CRS4): see the `dictionary` folder.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use crate::SegmentName;
 
-const VERSIONS: [&str; 12] =
+/// The versions that the dictionary has, oldest first.
+pub const VERSIONS: [&str; 12] =
     ["2.1", "2.2", "2.3", "2.3.1", "2.4", "2.5", "2.5.1", "2.6", "2.7", "2.8", "2.8.1", "2.8.2"];
 const SEGMENTS: &str = include_str!("../dictionary/segments.tsv");
 const PARTS: &str = include_str!("../dictionary/parts.tsv");
@@ -55,6 +56,11 @@ pub fn segment_in(version: &str, name: SegmentName) -> Option<&'static SegmentIn
     LOADED[index].get_or_init(|| load(VERSIONS[index])).get(&name)
 }
 
+/// The segments of all versions.
+pub fn segment_names() -> impl Iterator<Item = SegmentName> {
+    rows(SEGMENTS).filter_map(|[name]| name.parse().ok())
+}
+
 /// Whether a segment's first field is a set id. `None` for a segment that the standard lacks.
 pub fn has_set_id(name: SegmentName) -> Option<bool> {
     Some(segment(name)?.fields.first()?.data_type == "SI")
@@ -62,17 +68,28 @@ pub fn has_set_id(name: SegmentName) -> Option<bool> {
 
 /// The components of a data type such as CWE, as the newest version has it. A plain type has none.
 pub fn components(data_type: &str) -> &'static [ComponentInfo] {
-    static LOADED: LazyLock<Parts> = LazyLock::new(|| parts(VERSIONS[VERSIONS.len() - 1]));
-    let found =
-        LOADED.iter().find(|((kind, owner), _)| *kind == "C" && owner.eq_ignore_ascii_case(data_type));
-    found.map_or(&[], |(_, components)| components)
+    components_in("", data_type)
+}
+
+/// The components of a data type, as the version of MSH-12 has it.
+pub fn components_in(version: &str, data_type: &str) -> &'static [ComponentInfo] {
+    static LOADED: [OnceLock<HashMap<&str, Vec<ComponentInfo>>>; VERSIONS.len()] =
+        [const { OnceLock::new() }; _];
+    let index = version_index(version);
+    let types = LOADED[index].get_or_init(|| {
+        let composites = parts(VERSIONS[index]).into_iter().filter(|((kind, _), _)| *kind == "C");
+        composites.map(|((_, name), components)| (name, components)).collect()
+    });
+    let found = types.get(data_type).or_else(|| types.get(&*data_type.to_ascii_uppercase()));
+    found.map_or(&[], Vec::as_slice)
 }
 
 pub(crate) fn known_version(version: &str) -> &'static str {
     VERSIONS[version_index(version)]
 }
 
-fn version_index(version: &str) -> usize {
+/// Where in [`VERSIONS`] the version of MSH-12 is, or the one that stands for it.
+pub fn version_index(version: &str) -> usize {
     VERSIONS.iter().rposition(|known| *known <= version.trim()).unwrap_or(VERSIONS.len() - 1)
 }
 
@@ -106,9 +123,8 @@ fn load(version: &str) -> HashMap<SegmentName, SegmentInfo> {
     segments.collect()
 }
 
-pub(crate) fn rows<const COLUMNS: usize>(
-    table: &'static str,
-) -> impl Iterator<Item = [&'static str; COLUMNS]> {
+/// The cells of each line of a table like those of the `dictionary` folder: tabs between cells, and `#` before comments.
+pub fn rows<const COLUMNS: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; COLUMNS]> {
     table.lines().filter(|line| !line.starts_with('#')).map(|line| {
         let mut cells = line.split('\t');
         std::array::from_fn(|_| cells.next().unwrap_or_default())

@@ -60,4 +60,5 @@ pub use path::{Path, PathError, SegmentName, SegmentPath};
 pub use raw::{RawMessage, ReadError, ReadOptions, Unreadable};
 pub use segment::{Part, Segment};
 pub use split::{Piece, Splitter, Warning, is_empty_batch, split};
+pub use structure::{Departure, StructureCheck};
 pub use timestamp::{Precision, Timestamp, TimestampError};

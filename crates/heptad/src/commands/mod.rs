@@ -19,6 +19,7 @@ mod sql;
 mod status;
 mod up;
 mod verify;
+mod workbench;
 
 use anyhow::{Context, Result};
 use heptad_runtime::Service;
@@ -47,6 +48,14 @@ pub enum Command {
     },
     /// Route stored messages again, under the present rules
     Replay(routing::replay::Arguments),
+    /// Show which segments, fields and values messages have
+    Profile(workbench::profile::Arguments),
+    /// Show where messages depart from the standard, or from a spec
+    Validate(workbench::validate::Arguments),
+    /// Copy files of messages, with invented people in place of the real ones
+    Deidentify(workbench::deidentify::Arguments),
+    /// Show what the present rules send that differs from what older ones sent
+    Compare(workbench::compare::Arguments),
     /// Print a script that completes these commands in a shell
     Completion { shell: clap_complete::Shell },
     /// Run every service, with a private Postgres and NATS unless their URLs are set
@@ -101,6 +110,10 @@ impl Command {
             Self::Test(arguments) => routing::test::run(arguments, invocation),
             Self::Fhir(arguments) => fhir::run(arguments, invocation),
             Self::Replay(arguments) => routing::replay::run(arguments, invocation).await,
+            Self::Profile(arguments) => workbench::profile::run(arguments, invocation).await,
+            Self::Validate(arguments) => workbench::validate::run(arguments, invocation).await,
+            Self::Deidentify(arguments) => workbench::deidentify::run(arguments, invocation).await,
+            Self::Compare(arguments) => workbench::compare::run(arguments, invocation).await,
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
             Self::ScriptTypes { file } => write_script_types(&file),
             Self::Completion { shell } => print_completion(shell),

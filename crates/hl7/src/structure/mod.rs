@@ -1,11 +1,15 @@
 //! The standard's message structures, from 2.3 to 2.8.2: which segments form groups, and in what order.
 
+mod alignment;
+mod check;
 mod cursor;
 mod syntax;
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use self::alignment::Automaton;
+pub use self::check::{Departure, StructureCheck};
 pub(crate) use self::cursor::{Cursor, Fit, Prior};
 use self::syntax::Group;
 use crate::Segment;
@@ -19,13 +23,21 @@ struct Edition {
     since: &'static str,
     syntax: &'static str,
     parsed: OnceLock<Group>,
+    automaton: OnceLock<Automaton>,
+}
+
+impl Edition {
+    fn group(&self) -> &Group {
+        self.parsed.get_or_init(|| Group::parse(self.syntax))
+    }
 }
 
 /// Each structure's editions, oldest first.
 static EDITIONS: LazyLock<HashMap<&str, Vec<Edition>>> = LazyLock::new(|| {
     let mut editions: HashMap<_, Vec<_>> = HashMap::new();
     for [since, name, syntax] in rows(STRUCTURES) {
-        editions.entry(name).or_default().push(Edition { since, syntax, parsed: OnceLock::new() });
+        let edition = Edition { since, syntax, parsed: OnceLock::new(), automaton: OnceLock::new() };
+        editions.entry(name).or_default().push(edition);
     }
     editions
 });
@@ -55,11 +67,17 @@ impl Cursor {
 
 /// The edition of that version or, for a structure that came later, its first.
 fn named(name: &str, version: &str) -> Option<&'static Group> {
-    let aliases = ALIASES.get(name).into_iter().flatten().rev().copied();
-    let mut candidates = [name].into_iter().chain(aliases).filter_map(|name| EDITIONS.get(name));
+    let mut candidates = candidates(name).map(|(_, editions)| editions);
     let in_force = candidates.clone().find_map(|all| all.iter().rfind(|edition| edition.since <= version));
     let edition = in_force.or_else(|| candidates.next()?.first())?;
-    Some(edition.parsed.get_or_init(|| Group::parse(edition.syntax)))
+    Some(edition.group())
+}
+
+/// The structure of that name, and then those that its event has had, each with its editions.
+fn candidates(name: &str) -> impl Iterator<Item = (&'static str, &'static [Edition])> + Clone {
+    let aliases = ALIASES.get(name).into_iter().flatten().rev().copied();
+    let found = [name].into_iter().chain(aliases).filter_map(|name| EDITIONS.get_key_value(name));
+    found.map(|(name, editions)| (*name, editions.as_slice()))
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod recipes;
 mod search;
 mod tables;
 mod upkeep;
+mod workbench;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -76,7 +76,7 @@ impl FilterArguments {
 }
 
 /// A time without an offset is local.
-fn parse_time(text: &str) -> Result<Timestamp> {
+pub fn parse_time(text: &str) -> Result<Timestamp> {
     let zone = TimeZone::system();
     if let Ok(time) = text.parse::<Timestamp>() {
         Ok(time)

@@ -1,0 +1,120 @@
+//! `heptad compare`
+
+mod describe;
+mod side;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use heptad_config::Config;
+use heptad_conformance::compare::{Comparison, Report};
+use heptad_formats::{Format, Options};
+use serde::Serialize;
+
+use self::side::Side;
+use super::input::{self, Files, Input, Item, Selection, Unreadable};
+use super::messages;
+use crate::invocation::Invocation;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The old configuration. Its scripts and lookups are read from beside it
+    #[arg(long, value_name = "OLD.yaml")]
+    against: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(flatten)]
+    report: Report,
+    unreadable: u64,
+}
+
+pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
+    let input = arguments.selection.into_input()?;
+    let (old, new) = (Config::load(&arguments.against)?, invocation.config()?);
+    let sides = [&old, &new].map(|config| Side::new(&config.rules));
+    let (mut comparison, mut unreadable) = (Comparison::default(), Unreadable::default());
+    let mut compare = |source: &str, Item { place, body }: Item| {
+        match body {
+            Ok(body) => {
+                // One arrival for both gives them the same clock and the same chance.
+                let arrival = place.arrival(source);
+                let [old, new] = sides.each_ref().map(|side| side.apply(body, arrival.clone()));
+                comparison.add(&place, &old.routing(), &new.routing());
+            }
+            Err(reason) => unreadable.note(&place, &reason),
+        }
+        Ok(())
+    };
+    match &input {
+        Input::Stored(filter) => input::read_stored(&new, filter, |item| compare("", item)).await?,
+        Input::Files(files) => {
+            for path in &files.paths {
+                for (source, options) in sources_for(path, files, &old, &new)? {
+                    input::read_file(path, options, |item| compare(source, item))?;
+                }
+            }
+        }
+    }
+    let answer = Answer { report: comparison.report(), unreadable: unreadable.0 };
+    ensure!(answer.report.messages > 0 || answer.unreadable == 0, "no message could be read");
+    invocation.answer(&answer, |answer| describe::report(&answer.report))?;
+    ensure!(answer.report.differing == 0, "the rules differ on {}", messages(answer.report.differing));
+    Ok(())
+}
+
+/// The named source, or else the one whose folder holds the file, or else one of each set that the rules treat alike.
+fn sources_for<'a>(
+    path: &Path,
+    files: &'a Files,
+    old: &Config,
+    new: &'a Config,
+) -> Result<Vec<(&'a str, Options)>> {
+    let holders = Vec::from_iter(new.sources.iter().filter_map(|(name, source)| {
+        let folder = source.folder.as_ref()?.path.canonicalize().ok()?;
+        (path.canonicalize().ok()?.parent() == Some(&folder)).then_some(name.as_str())
+    }));
+    let names = match (&files.source, &holders[..]) {
+        (Some(named), _) => vec![named.as_str()],
+        (None, [_]) => holders,
+        (None, _) => unlike_sources(format_of(path, new), old, new),
+    };
+    if names.is_empty() {
+        return Ok(vec![("", files.with_charset(Options::default()))]);
+    }
+    if names.len() > 1 && files.paths.first().is_some_and(|first| first == path) {
+        output::note(format_args!(
+            "Each message counts once for each of {}; choose one with --source.",
+            names.join(", ")
+        ));
+    }
+    names.into_iter().map(|name| Ok((name, files.options(new, name)?))).collect()
+}
+
+/// The format that the file's name suggests, if a source has it, and otherwise HL7 before any other.
+fn format_of(path: &Path, config: &Config) -> Option<Format> {
+    let is_suggested =
+        |format: &Format| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(format.extension()));
+    config.sources.values().map(|source| source.format).min_by_key(|format| (!is_suggested(format), *format))
+}
+
+fn unlike_sources<'a>(format: Option<Format>, old: &Config, new: &'a Config) -> Vec<&'a str> {
+    let mut first_by_treatment = BTreeMap::new();
+    for (name, _) in new.sources.iter().filter(|(_, source)| Some(source.format) == format) {
+        let treatment = [old, new].map(|Config { rules, .. }| {
+            let bins = rules.bins().iter().map(|bin| bin.takes_from(name));
+            let takers =
+                Vec::from_iter(bins.chain(rules.destinations().iter().map(|it| it.takes_from(name))));
+            (takers, rules.has_transform(name).then_some(name))
+        });
+        first_by_treatment.entry(treatment).or_insert(name.as_str());
+    }
+    let mut names = Vec::from_iter(first_by_treatment.into_values());
+    names.sort_unstable();
+    names
+}
