@@ -87,7 +87,7 @@ fn main() -> Fallible<()> {
         let (body, arrival) = (Body::stored("", &raw.bytes, raw.charset.name()), Arrival::now("feed", ""));
         let apply =
             |rules| Rules::apply(rules, body, &Run::new(arrival.clone(), world.clone()), Scope::default());
-        comparison.add(&"", &routing(&apply(&sides[0])?, raw), &routing(&apply(&sides[1])?, raw));
+        comparison.add(&"", &[[routing(&apply(&sides[0])?, raw), routing(&apply(&sides[1])?, raw)]]);
         Ok(())
     };
     let rates = [

@@ -16,16 +16,19 @@ pub mod validate;
 pub use crate::format::Format;
 pub use crate::report::{Label, Listing};
 
-use heptad_hl7::{Message, Part};
+use heptad_hl7::{Delimiters, Message, Part};
 
 /// What a sender writes to say that a value is to be deleted.
 const EXPLICIT_NULL: &str = "\"\"";
 
 /// Whether it holds more than separators and spaces.
 fn has_value(part: Part, message: &Message) -> bool {
-    let delimiters = message.delimiters();
-    let separators = [Some(' '), Some(delimiters.component), delimiters.repetition, delimiters.subcomponent];
-    part.raw().chars().any(|character| !separators.contains(&Some(character)))
+    part.raw().chars().any(|character| character != ' ' && !separates(character, message))
+}
+
+fn separates(character: char, message: &Message) -> bool {
+    let Delimiters { component, repetition, subcomponent, .. } = *message.delimiters();
+    character == component || Some(character) == repetition || Some(character) == subcomponent
 }
 
 /// Such as `ADT^A01`, whatever the delimiters, or `ACK` where there is no event.

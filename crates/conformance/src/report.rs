@@ -1,5 +1,6 @@
 //! What the reports share.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use heptad_hl7::{Path, dictionary};
@@ -40,9 +41,9 @@ pub(crate) fn shortened(value: &str) -> &str {
 }
 
 /// The value, or its start and an ellipsis.
-pub(crate) fn excerpt(value: &str) -> String {
+pub(crate) fn excerpt(value: &str) -> Cow<'_, str> {
     let start = shortened(value);
-    if start.len() < value.len() { format!("{start}…") } else { start.to_owned() }
+    if start.len() < value.len() { format!("{start}…").into() } else { value.into() }
 }
 
 /// The standard's name for a field or a component, such as `Patient Name: Given Name`. Empty if it has none.

@@ -18,6 +18,7 @@ MODULES = [importlib.import_module("hl7apy.v" + version.replace(".", "_")) for v
 
 # Whether a field is required. Those of OBX depend on other fields.
 CORRECTIONS = {"OBX_2": False, "OBX_4": False, "ORC_1": True}
+TABLE_CORRECTIONS = {"ROL_2": "0287", "PRT_2": "0287"}
 # Tables that sites define, but whose suggested values most keep to: sex, patient class, abnormal flags.
 SUGGESTED = {"0001", "0004", "0078"}
 # Tables that are checked in another way (types, events, structures, versions, character sets), or that are
@@ -30,7 +31,7 @@ Rows = dict[tuple[str, ...], tuple[str, ...]]
 def codes(module: ModuleType) -> dict[str, list[str]]:
     tables = {}
     for name, (_, listed) in getattr(module, "TABLES", {}).items():
-        values = {code.strip() for value in listed for code in value.split(",")}
+        values = {code.replace(", ", ",").strip() for value in listed for code in [value, *value.split(",")]}
         tables[name.removeprefix("HL7")] = sorted(values - {"", "...", "Not present", "null"})
     return tables
 
@@ -63,7 +64,7 @@ def usage(index: int, tables: set[str]) -> Rows:
                 is_agreed = not others or any(least for least, _ in others)
                 flags += "R" if CORRECTIONS.get(key, own[key][0] and is_agreed) else ""
                 flags += "*" if any(most != 1 for _, most in [own[key], *others]) else ""
-            number = (table or "").removeprefix("HL7")
+            number = TABLE_CORRECTIONS.get(key, table or "").removeprefix("HL7")
             is_checked = number in tables and (data_type == "ID" or number in SUGGESTED)
             if position.isdigit():
                 rows[kind, owner, position] = (flags, number if is_checked else "")

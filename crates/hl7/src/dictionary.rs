@@ -10,6 +10,8 @@ use crate::SegmentName;
 /// The versions that the dictionary has, oldest first.
 pub const VERSIONS: [&str; 12] =
     ["2.1", "2.2", "2.3", "2.3.1", "2.4", "2.5", "2.5.1", "2.6", "2.7", "2.8", "2.8.1", "2.8.2"];
+/// The last of [`VERSIONS`].
+pub const NEWEST: &str = VERSIONS[VERSIONS.len() - 1];
 const SEGMENTS: &str = include_str!("../dictionary/segments.tsv");
 const PARTS: &str = include_str!("../dictionary/parts.tsv");
 
@@ -44,7 +46,7 @@ pub struct ComponentInfo {
 
 /// A segment as the newest version has it. What was withdrawn keeps its last name.
 pub fn segment(name: SegmentName) -> Option<&'static SegmentInfo> {
-    segment_in("", name)
+    segment_in(NEWEST, name)
 }
 
 /// A segment as the version of MSH-12 has it. An unknown version counts as the nearest earlier one, or
@@ -68,7 +70,7 @@ pub fn has_set_id(name: SegmentName) -> Option<bool> {
 
 /// The components of a data type such as CWE, as the newest version has it. A plain type has none.
 pub fn components(data_type: &str) -> &'static [ComponentInfo] {
-    components_in("", data_type)
+    components_in(NEWEST, data_type)
 }
 
 /// The components of a data type, as the version of MSH-12 has it.

@@ -4,7 +4,7 @@ mod diff;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heptad_hl7::Charset;
 use serde::Serialize;
@@ -101,17 +101,30 @@ struct Current<'a> {
     label: Label<'a>,
 }
 
+/// What one message means for one destination. Of several, the last one counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    NotSent,
+    Same,
+    OtherFate,
+    Changed,
+}
+
 impl Comparison {
-    pub fn add(&mut self, label: Label, old: &Routing, new: &Routing) {
+    /// Takes one message, as the old and the new rules route it from each source that it may have come from.
+    pub fn add(&mut self, label: Label, trials: &[[Routing; 2]]) {
         self.messages += 1;
         let (current, mut differs) = (Current { number: self.messages, label }, false);
-        let only_new = new.deliveries.iter().filter(|delivery| old.to(delivery.destination).is_none());
-        for name in old.deliveries.iter().chain(only_new).map(|delivery| delivery.destination) {
+        let deliveries = trials.iter().flatten().flat_map(|routing| &routing.deliveries);
+        for name in BTreeSet::from_iter(deliveries.map(|delivery| delivery.destination)) {
             let report = match self.destinations.get_mut(name) {
                 Some(report) => report,
                 None => self.destinations.entry(name.to_owned()).or_default(),
             };
-            differs |= report.add(current, name, old, new);
+            let verdict = trials.iter().map(|[old, new]| report.add(current, name, old, new)).max();
+            report.same += u64::from(verdict == Some(Verdict::Same));
+            report.changed += u64::from(verdict == Some(Verdict::Changed));
+            differs |= verdict > Some(Verdict::Same);
         }
         self.differing += u64::from(differs);
     }
@@ -151,23 +164,22 @@ impl DestinationReport {
         self.gained.messages + self.lost.messages + self.changed + self.newly_parked.messages > 0
     }
 
-    /// Whether anything differs for this message.
-    fn add(&mut self, current: Current, name: &str, old: &Routing, new: &Routing) -> bool {
+    fn add(&mut self, current: Current, name: &str, old: &Routing, new: &Routing) -> Verdict {
         let deliveries = [old.to(name), new.to(name)];
         let parked = deliveries.map(|delivery| delivery.is_some_and(|it| it.copies.is_err()));
-        let (cases, differs) = match (deliveries.map(|it| it.filter(|it| !it.sent().is_empty())), parked) {
+        let (cases, verdict) = match (deliveries.map(|it| it.filter(|it| !it.sent().is_empty())), parked) {
             ([Some(old), Some(new)], _) => return self.add_sent(current, old, new),
-            ([None, Some(_)], _) => (&mut self.gained, true),
-            ([Some(_), None], _) => (&mut self.lost, true),
-            (_, [false, true]) => (&mut self.newly_parked, true),
-            (_, [true, true]) => (&mut self.parked_by_both, false),
-            _ => return false,
+            ([None, Some(_)], _) => (&mut self.gained, Verdict::OtherFate),
+            ([Some(_), None], _) => (&mut self.lost, Verdict::OtherFate),
+            (_, [false, true]) => (&mut self.newly_parked, Verdict::OtherFate),
+            (_, [true, true]) => (&mut self.parked_by_both, Verdict::NotSent),
+            _ => return Verdict::NotSent,
         };
         cases.add(current, || [old.fate(name), new.fate(name)]);
-        differs
+        verdict
     }
 
-    fn add_sent(&mut self, current: Current, old: &Delivery, new: &Delivery) -> bool {
+    fn add_sent(&mut self, current: Current, old: &Delivery, new: &Delivery) -> Verdict {
         let mut differs = false;
         let mut note = |path: &str, before: &str, after: &str| {
             differs = true;
@@ -193,8 +205,7 @@ impl DestinationReport {
         } else {
             note("(number of copies)", &old.len().to_string(), &new.len().to_string());
         }
-        *(if differs { &mut self.changed } else { &mut self.same }) += 1;
-        differs
+        if differs { Verdict::Changed } else { Verdict::Same }
     }
 }
 

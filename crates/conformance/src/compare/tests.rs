@@ -21,7 +21,7 @@ fn routing<'a>(deliveries: &[(&'a str, Result<&'a str, &str>)]) -> Routing<'a> {
 
 fn changes(before: &str, after: &str) -> String {
     let mut comparison = Comparison::default();
-    comparison.add(&1, &routing(&[("emr", Ok(before))]), &routing(&[("emr", Ok(after))]));
+    comparison.add(&1, &[[before, after].map(|text| routing(&[("emr", Ok(text))]))]);
     let report = comparison.report();
     let paths = report.destinations.get("emr").unwrap().paths.iter().map(|(path, cases)| {
         assert_eq!((report.differing, cases.messages), (1, 1));
@@ -50,13 +50,15 @@ fn changes_are_grouped_by_the_narrowest_path() {
 #[test]
 fn each_destination_counts_what_it_gains_and_loses() {
     let (sent, parked) = (Ok(RESULT), Err("no such ward"));
-    let old =
-        routing(&[("same", sent), ("lost", sent), ("broken", sent), ("mended", parked), ("stuck", parked)]);
+    let old = || {
+        routing(&[("same", sent), ("lost", sent), ("broken", sent), ("mended", parked), ("stuck", parked)])
+    };
     let new =
-        routing(&[("same", sent), ("new", sent), ("broken", parked), ("mended", sent), ("stuck", parked)]);
+        || routing(&[("same", sent), ("new", sent), ("broken", parked), ("mended", sent), ("stuck", parked)]);
     let mut comparison = Comparison::default();
-    (0..5).for_each(|number| comparison.add(&number, &old, &new));
-    comparison.add(&5, &old, &old);
+    (0..4).for_each(|number| comparison.add(&number, &[[old(), new()]]));
+    comparison.add(&"from three sources", &[[old(), old()], [old(), new()], [old(), new()]]);
+    comparison.add(&"unchanged", &[[old(), old()]]);
 
     let report = comparison.report();
     let counts = report.destinations.0.iter().map(|(name, it)| {
@@ -67,7 +69,7 @@ fn each_destination_counts_what_it_gains_and_loses() {
     });
     assert_eq!(
         Vec::from_iter(counts),
-        ["broken 1 0 5 0", "lost 1 0 5 0", "mended 0 5 0 1", "new 0 5 0 0", "same 6 0 0 0", "stuck 0 0 0 6"]
+        ["broken 1 0 5 0", "lost 1 0 5 0", "mended 0 5 0 2", "new 0 5 0 0", "same 6 0 0 0", "stuck 0 0 0 6"]
     );
     let examples = &report.destinations.get("broken").unwrap().lost.examples;
     assert_eq!(

@@ -72,6 +72,9 @@ impl Shift<'_> {
     pub fn in_text(&self, text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
         CANDIDATES.captures_iter(text).filter_map(|captures| {
             let (span, whole) = captures.get(0).map(|whole| (whole.range(), whole.as_str()))?;
+            if is_within_dotted_number(text, &span) {
+                return None;
+            }
             let within = |piece: regex::Match| piece.start() - span.start..piece.end() - span.start;
             let pieces = Vec::from_iter(captures.iter().skip(1).flatten().map(within));
             let dates = Vec::from_iter(
@@ -91,6 +94,13 @@ impl Shift<'_> {
         let earlier = (year.len() == 2).then(|| Date::new(date.year() - 100, date.month(), date.day()).ok());
         [Some(date), earlier.flatten()].into_iter().flatten().find(|date| self.known.contains(date))
     }
+}
+
+/// Such as an OID, or the decimals of a result.
+fn is_within_dotted_number(text: &str, span: &Range<usize>) -> bool {
+    let follows = matches!(text.as_bytes()[..span.start], [.., b'0'..=b'9', b'.']);
+    let goes_on = matches!(text.as_bytes()[span.end..], [b'.', b'0'..=b'9', ..]);
+    follows || (goes_on && text[span.clone()].contains('.'))
 }
 
 fn moved(date: Date, days: i64) -> Date {
@@ -205,7 +215,7 @@ mod tests {
             ] {
                 assert_eq!(spliced(real, shift.in_text(real)), expected);
             }
-            let clinical = "BP 120/80, 10-10-20 units, v1.2.10, 3.5-5.1, code 38341003, 5 may 100";
+            let clinical = "BP 120/80, 10-10-20 units, v1.2.10, 1.2.2010.5, 0.20260105, 3.5-5.1, code 38341003, 5 may 100";
             assert_eq!(shift.in_text(clinical).count(), 0);
         });
     }

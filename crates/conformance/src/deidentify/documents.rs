@@ -12,10 +12,6 @@ pub(super) fn starts_one(field: &str) -> bool {
     SIGNATURES.iter().any(|signature| field.trim_start().starts_with(signature))
 }
 
-pub(super) fn has_encoded(text: &str) -> bool {
-    encoded_runs(text).next().is_some()
-}
-
 /// Long runs of Base64 or hexadecimal. A sequence of bases or amino acids, all in one case, is neither.
 pub(super) fn encoded_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);

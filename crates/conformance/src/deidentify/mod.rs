@@ -82,9 +82,7 @@ impl Deidentifier {
         });
         let shift = Shift { days: self.inventor.days_to_shift(), known: &known.dates };
         let scrubber = Scrubber { inventor: &self.inventor, known: &known, shift, message };
-        let mut copy = rewrite(message, &mut |role, value| scrubber.replacement(role, value));
-        copy.documents += u64::from(copy.documents == 0 && documents::has_encoded(message.as_str()));
-        copy
+        rewrite(message, &mut |role, value| scrubber.replacement(role, value))
     }
 }
 
@@ -160,7 +158,11 @@ impl Writer<'_> {
         let is_blank =
             trimmed.is_empty() || PLACEHOLDERS.iter().any(|word| trimmed.eq_ignore_ascii_case(word));
         let replacement = if is_blank { None } else { (self.replace)(role, value).filter(|new| new != raw) };
-        self.copy.replaced += u64::from(replacement.is_some());
+        match replacement {
+            Some(_) if documents::encoded_runs(raw).next().is_some() => self.copy.documents += 1,
+            Some(_) => self.copy.replaced += 1,
+            None => {}
+        }
         self.copy.text += replacement.as_deref().unwrap_or(raw);
     }
 }

@@ -22,7 +22,7 @@ pub(super) enum Role {
     Text,
     /// Free text of a Z segment, where even a short identifier counts if it is the whole value.
     Custom,
-    /// The words for a clinical code, in which one word alone is not taken for a name: "White cells".
+    /// The words for a clinical code or a facility, in which one word alone is not taken for a name: "White cells".
     CodeText,
     /// Free text, unless it is as short as a code.
     Code,
@@ -60,7 +60,8 @@ impl Slot {
         let slot = if name == SegmentName::OBX && number == 5 {
             Self::of_value_type(&segment.field(2).value().trim().to_ascii_uppercase())
         } else {
-            let [newest, own] = ["", version].map(|version| Self::described(version, name, number));
+            let [newest, own] =
+                [dictionary::NEWEST, version].map(|version| Self::described(version, name, number));
             own.filter(|own| own.identifies() && !newest.is_some_and(Self::identifies))
                 .or(newest)
                 .unwrap_or(Self::Whole(Role::Custom))
@@ -131,7 +132,7 @@ impl Slot {
 /// Whether a field holds a name, an address, a number or a date of somebody's.
 pub(crate) fn identifies(segment: SegmentName, number: usize) -> bool {
     let slot = untyped_field(segment.as_str(), number).map(Slot::Whole);
-    slot.or_else(|| Slot::described("", segment, number)).is_some_and(Slot::identifies)
+    slot.or_else(|| Slot::described(dictionary::NEWEST, segment, number)).is_some_and(Slot::identifies)
 }
 
 fn plain(data_type: &str) -> Option<Role> {
@@ -140,7 +141,6 @@ fn plain(data_type: &str) -> Option<Role> {
         "TN" => Role::Phone,
         "ID" | "IS" => Role::Code,
         "NM" | "SI" | "NA" | "MA" => Role::Number,
-        "HD" => Role::Kept,
         _ => return None,
     })
 }
@@ -168,7 +168,8 @@ fn component(owner: &str, position: usize) -> Option<Role> {
             Role::Identifier
         }
         ("CM_PLACER" | "CM_FILLER" | "CM_GROUP_ID", 1) => Role::Identifier,
-        ("EI", _) => Role::Kept,
+        ("HD", 1) => Role::CodeText,
+        ("EI" | "HD", _) => Role::Kept,
         ("CE" | "CWE" | "CNE", 1 | 3) => Role::Code,
         ("ED", 5..) | ("RP", 1) => Role::Document,
         ("ED", 1) => Role::Code,

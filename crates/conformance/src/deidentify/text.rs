@@ -92,7 +92,7 @@ impl Scrubber<'_> {
     fn search(&self, text: &str, spares_lone_words: bool) -> String {
         let mut found = self.known.find(text);
         if spares_lone_words {
-            found = without_lone_words(found);
+            found = without_lone_words(text, &found);
         }
         for (role, pattern) in &*PATTERNS {
             found.extend(pattern.find_iter(text).map(|hit| Found { span: hit.range(), role: *role }));
@@ -106,11 +106,12 @@ impl Scrubber<'_> {
 }
 
 /// Keeps numbers, and words that stand beside another that was found, as a given and a family name do.
-fn without_lone_words(found: Vec<Found>) -> Vec<Found> {
+fn without_lone_words(text: &str, found: &[Found]) -> Vec<Found> {
     let touches =
         |index: usize| found.get(index + 1).is_some_and(|next| next.span.start <= found[index].span.end + 4);
     let is_kept = |(index, it): &(usize, &Found)| {
         matches!(it.role, Role::Identifier | Role::Phone | Role::Email)
+            || text[it.span.clone()].contains(char::is_numeric)
             || touches(*index)
             || (*index > 0 && touches(index - 1))
     };

@@ -15,7 +15,7 @@ use heptad_hl7::{Message, Part, Path, Segment, SegmentName, dictionary};
 pub use self::drift::{Change, Drift, Kind, lengths};
 pub use self::report::{PathReport, Report, SegmentReport, TypeReport, percent};
 use self::tally::Tally;
-use crate::report::{excerpt, shortened};
+use crate::report::excerpt;
 use crate::{EXPLICIT_NULL, Format, has_value, type_of};
 
 /// What lies beyond these limits is only counted, as `unlisted`.
@@ -222,8 +222,7 @@ impl ValueCounts {
     fn add(&mut self, value: &str) {
         let length = value.chars().count();
         (self.shortest, self.longest) = (self.shortest.min(length), self.longest.max(length));
-        let is_new =
-            if shortened(value) == value { self.values.add(value) } else { self.values.add(&excerpt(value)) };
+        let is_new = self.values.add(&excerpt(value));
         if is_new && value != EXPLICIT_NULL {
             self.format = self.format.filter(|format| format.fits(value));
         }

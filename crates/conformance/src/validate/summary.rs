@@ -94,7 +94,7 @@ impl Summary {
             if group.examples.len() < MAX_EXAMPLES {
                 let value = match group.kind {
                     Kind::Unreadable => value_at(place).to_owned(),
-                    _ => excerpt(value_at(place)),
+                    _ => excerpt(value_at(place)).into_owned(),
                 };
                 if value.is_empty() || group.examples.iter().all(|example| example.value != value) {
                     group.examples.push(Example { message: label.to_string(), path: place, value });

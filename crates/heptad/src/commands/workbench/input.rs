@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use heptad_config::Config;
 use heptad_conformance::Label;
 use heptad_formats::{Format, Options, Splitter};
-use heptad_hl7::{Charset, Message, Piece};
+use heptad_hl7::{Charset, Message, Piece, ReadError};
 use heptad_proto::v1::{Filter, ReceiptSummary, SearchRequest};
 use heptad_rules::{Arrival, Body, unknown_name};
 
@@ -138,7 +138,7 @@ impl Files {
     }
 }
 
-/// A file that has text and no message is an error, since it is surely the wrong one.
+/// A file without messages counts as an unreadable one, unless it is a batch that says that it is empty.
 pub fn read_file(path: &Path, options: Options, mut visit: impl FnMut(Item) -> Result<()>) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
     let (file, format) = (File::open(path).with_context(unreadable)?, options.format);
@@ -160,14 +160,20 @@ pub fn read_file(path: &Path, options: Options, mut visit: impl FnMut(Item) -> R
             }
         }
     }
-    ensure!(number > 0 || splitter.is_empty_batch(), "{} holds no message", path.display());
+    if number == 0 && !splitter.is_empty_batch() {
+        let body = Err("the file holds no message".to_owned());
+        return visit(Item { place: Place::File { path, number: 1 }, body });
+    }
     Ok(())
 }
 
 fn body_of(piece: &Piece, format: Format) -> Option<Result<Body<'_>, String>> {
     match piece {
         Piece::Message(raw) => Some(Ok(Body { format, bytes: &raw.bytes, charset: raw.charset })),
-        Piece::Unreadable(unreadable) => Some(Err(unreadable.error.to_string())),
+        Piece::Unreadable(unreadable) => Some(Err(match &unreadable.error {
+            ReadError::Bytes(misfit) => format!("{misfit}; name the file's character set with --charset"),
+            other => other.to_string(),
+        })),
         Piece::Warning(_) => None,
     }
 }

@@ -10,13 +10,13 @@ use anyhow::{Result, ensure};
 use heptad_config::Config;
 use heptad_conformance::compare::{Comparison, Report};
 use heptad_formats::{Format, Options};
+use heptad_rules::Arrival;
 use serde::Serialize;
 
-use self::side::Side;
+use self::side::{Applied, Side};
 use super::input::{self, Files, Input, Item, Selection, Unreadable};
 use super::messages;
 use crate::invocation::Invocation;
-use crate::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,25 +39,27 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let (old, new) = (Config::load(&arguments.against)?, invocation.config()?);
     let sides = [&old, &new].map(|config| Side::new(&config.rules));
     let (mut comparison, mut unreadable) = (Comparison::default(), Unreadable::default());
-    let mut compare = |source: &str, Item { place, body }: Item| {
+    let mut compare = |sources: &[&str], Item { place, body }: Item| {
         match body {
             Ok(body) => {
                 // One arrival for both gives them the same clock and the same chance.
-                let arrival = place.arrival(source);
-                let [old, new] = sides.each_ref().map(|side| side.apply(body, arrival.clone()));
-                comparison.add(&place, &old.routing(), &new.routing());
+                let apply = |arrival: Arrival| sides.each_ref().map(|side| side.apply(body, arrival.clone()));
+                let applied = Vec::from_iter(sources.iter().map(|source| apply(place.arrival(source))));
+                comparison.add(
+                    &place,
+                    &Vec::from_iter(applied.iter().map(|it| it.each_ref().map(Applied::routing))),
+                );
             }
             Err(reason) => unreadable.note(&place, &reason),
         }
         Ok(())
     };
     match &input {
-        Input::Stored(filter) => input::read_stored(&new, filter, |item| compare("", item)).await?,
+        Input::Stored(filter) => input::read_stored(&new, filter, |item| compare(&[""], item)).await?,
         Input::Files(files) => {
             for path in &files.paths {
-                for (source, options) in sources_for(path, files, &old, &new)? {
-                    input::read_file(path, options, |item| compare(source, item))?;
-                }
+                let (sources, options) = sources_for(path, files, &old, &new)?;
+                input::read_file(path, options, |item| compare(&sources, item))?;
             }
         }
     }
@@ -69,12 +71,13 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
 }
 
 /// The named source, or else the one whose folder holds the file, or else one of each set that the rules treat alike.
+/// The file is read as the first of them reads.
 fn sources_for<'a>(
     path: &Path,
     files: &'a Files,
     old: &Config,
     new: &'a Config,
-) -> Result<Vec<(&'a str, Options)>> {
+) -> Result<(Vec<&'a str>, Options)> {
     let holders = Vec::from_iter(new.sources.iter().filter_map(|(name, source)| {
         let folder = source.folder.as_ref()?.path.canonicalize().ok()?;
         (path.canonicalize().ok()?.parent() == Some(&folder)).then_some(name.as_str())
@@ -84,16 +87,10 @@ fn sources_for<'a>(
         (None, [_]) => holders,
         (None, _) => unlike_sources(format_of(path, new), old, new),
     };
-    if names.is_empty() {
-        return Ok(vec![("", files.with_charset(Options::default()))]);
+    match names.first() {
+        Some(first) => files.options(new, first).map(|options| (names, options)),
+        None => Ok((vec![""], files.with_charset(Options::default()))),
     }
-    if names.len() > 1 && files.paths.first().is_some_and(|first| first == path) {
-        output::note(format_args!(
-            "Each message counts once for each of {}; choose one with --source.",
-            names.join(", ")
-        ));
-    }
-    names.into_iter().map(|name| Ok((name, files.options(new, name)?))).collect()
 }
 
 /// The format that the file's name suggests, if a source has it, and otherwise HL7 before any other.
