@@ -25,8 +25,8 @@ test: dependencies partners $(FHIR_VENV)/installed ## Run every test; scenarios 
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4 $(if $(HL7_CORPUS),--include-ignored)
 
 bench: dependencies partners ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
-	cargo build --workspace --features bench --bin heptad --bench speed --bench scripts --release --locked
-	cargo bench --workspace --features bench --bench scripts --locked
+	cargo build --workspace --features bench --bin heptad --bench speed --bench scripts --bench convert --bench workbench --release --locked
+	cargo bench --workspace --features bench --bench scripts --bench convert --bench workbench --locked
 	cargo bench --workspace --features bench --bench speed --locked -- $(ARGS)
 
 chaos: dependencies ## Strike a loaded cluster with faults; takes SEED and FAULTS, and needs root or sudo

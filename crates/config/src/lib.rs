@@ -177,6 +177,7 @@ impl Config {
         config.other_files = [&included[1..], &watched].concat();
         sources::fill_in(&mut config, &document);
         links::fill_in(&mut config, &document);
+        config.fhir.placeholders = config.patients.placeholders();
         if config.data_dir.as_os_str().is_empty() {
             config.data_dir = folder.join("data").into();
         }

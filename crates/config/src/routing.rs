@@ -14,7 +14,7 @@ use crate::{Config, Findings, patterns};
 impl Config {
     pub(crate) fn compile_rules(&mut self, document: &Document, findings: &mut Findings) {
         let mut digest = Xxh3::new();
-        document.digest(&["lookups", "transforms", "bins", "destinations", "scripts"], &mut digest);
+        document.digest(&["lookups", "transforms", "bins", "destinations", "scripts", "fhir"], &mut digest);
         for name in self.sources.keys() {
             for key in ["transform", "refuse", "acknowledge", "reply"] {
                 document.digest_at(&["sources", name, key], &mut digest);
@@ -62,6 +62,7 @@ impl Config {
                 .collect(),
             refusals: sources.iter().map(|(name, source)| (&**name, &source.refuse.0[..])).collect(),
             stages: self.stages().collect(),
+            fhir: Arc::new(self.fhir.clone()),
         };
         let (rules, found) = Rules::compile_with(
             Definitions { lookups, transforms, bins, destinations },

@@ -32,6 +32,7 @@ pub use crate::files::{Extension, FileOrder};
 use crate::files::{Reading, S3Source, SftpSource};
 use crate::findings::Checker;
 use crate::schemas::Prefix;
+use crate::specs::Validate;
 use crate::values::present;
 use crate::yaml::Document;
 use crate::{Address, ByteSize, Config, Findings, Priority, TimeSpan};
@@ -71,6 +72,9 @@ pub struct Source {
     pub transform: SourceSteps,
     /// Rejects some messages as they come. They are kept, and their sender gets a negative ACK.
     pub refuse: AmongRules<Vec<RefusalRule>>,
+    /// Checks each message against a spec or the standard.
+    #[serde(deserialize_with = "present")]
+    pub validate: Option<Validate>,
     pub acknowledge: Acknowledge,
     #[serde(deserialize_with = "present")]
     pub reply: Option<Reply>,
@@ -264,6 +268,7 @@ impl Default for Source {
             s3: None,
             database: None,
             refuse: AmongRules::default(),
+            validate: None,
             acknowledge: Acknowledge::default(),
             reply: None,
             enabled: true,

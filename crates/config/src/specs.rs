@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use heptad_conformance::spec::Spec;
+use heptad_formats::Format;
 use miette::Severity;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,6 +20,26 @@ pub struct SpecFile {
     /// What the file holds.
     #[serde(skip)]
     pub spec: Arc<Spec>,
+}
+
+/// A source's check of what it is sent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Validate {
+    /// A name under `specs`. Without one, the standard is checked.
+    pub spec: Option<String>,
+    /// What becomes of a message with an error. Default: warn.
+    pub on_error: OnError,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnError {
+    /// It goes on, with a warning.
+    #[default]
+    Warn,
+    /// It is kept as rejected, and its sender gets AE.
+    Refuse,
 }
 
 /// Reads and checks one spec's file, by the rules of the configuration's own YAML.
@@ -44,6 +65,17 @@ pub(crate) fn load(config: &mut Config, findings: &mut Findings) {
             }
             Err(faults) => findings.fault(&["specs", name, "file"], faults.to_string()),
         }
+    }
+    for (name, source) in &config.sources {
+        let Some(validate) = &source.validate else { continue };
+        if let Some(spec) = &validate.spec {
+            findings.require_known(&["sources", name, "validate", "spec"], "spec", spec, config.specs.keys());
+        }
+        findings.at(&["sources", name]).require(
+            source.format == Format::Hl7,
+            "validate",
+            "is for HL7 messages",
+        );
     }
 }
 

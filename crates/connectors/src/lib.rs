@@ -50,7 +50,7 @@ pub fn transports(bus: &Bus, name: &str, link: &Link) -> Vec<Box<dyn Transport>>
     let connect = |_| -> Box<dyn Transport> {
         match link.kind() {
             LinkKind::Mllp(settings) => Box::new(mllp::link::Mllp::new(settings, link.on_ack)),
-            LinkKind::Http(settings) => Box::new(http::link::Http::new(settings, link.on_ack)),
+            LinkKind::Http(settings) => Box::new(http::link::Http::new(bus, settings, link.on_ack)),
             LinkKind::Script(_) => Box::new(script::link::ScriptLink::new(bus, name)),
             LinkKind::Folder(to) => Box::new(FileLink::new(
                 bus,

@@ -37,6 +37,8 @@ pub struct Scripting<'a> {
     pub timers: Vec<(&'a str, &'a ScriptSource)>,
     pub refusals: Vec<(&'a str, &'a [RefusalRule])>,
     pub stages: Vec<(Stage, &'a str, StageSteps<'a>)>,
+    /// For the step and the function `fhir`.
+    pub fhir: Arc<heptad_fhir::Settings>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -66,6 +68,7 @@ pub(crate) struct Compiler<'a> {
     engine: Option<(&'a dyn Engine, Locate<'a>)>,
     read: ReadFile<'a>,
     tables: Lookups,
+    pub fhir: Arc<heptad_fhir::Settings>,
     slots: HashMap<Path, usize>,
     /// Where in the file the compiler is.
     keys: Vec<String>,
@@ -83,6 +86,7 @@ impl<'a> Compiler<'a> {
             engine: scripting.engine,
             read,
             tables: Lookups::default(),
+            fhir: scripting.fhir.clone(),
             slots: HashMap::new(),
             keys: Vec::new(),
             open_lists: Vec::new(),
@@ -102,6 +106,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn script(&mut self, script: &mut Script, role: Role) {
+        script.fhir = self.fhir.clone();
         let Some((engine, locate)) = self.engine else { return self.fault("scripts cannot run here") };
         let code = match &script.source {
             ScriptSource::Code(text) => {

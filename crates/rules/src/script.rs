@@ -78,6 +78,7 @@ pub struct Call {
     pub charset: Charset,
     pub run: Run,
     pub lookups: Lookups,
+    pub fhir: Arc<heptad_fhir::Settings>,
 }
 
 pub enum Returned {
@@ -104,11 +105,13 @@ pub struct Script {
     pub(crate) source: ScriptSource,
     #[serde(skip)]
     pub(crate) compiled: Option<(Arc<dyn Program>, Lookups)>,
+    #[serde(skip)]
+    pub(crate) fhir: Arc<heptad_fhir::Settings>,
 }
 
 impl From<ScriptSource> for Script {
     fn from(source: ScriptSource) -> Self {
-        Self { source, compiled: None }
+        Self { source, compiled: None, fhir: Arc::default() }
     }
 }
 
@@ -143,7 +146,14 @@ impl Script {
             self.compiled.as_ref().ok_or_else(|| Cause::other("the script did not compile"))?;
         run.outage().map_or(Ok(()), |outage| Err(Cause::other(outage)))?;
         program
-            .run(Call { content, focus, charset, run: run.clone(), lookups: lookups.clone() })
+            .run(Call {
+                content,
+                focus,
+                charset,
+                run: run.clone(),
+                lookups: lookups.clone(),
+                fhir: self.fhir.clone(),
+            })
             .map_err(Cause::other)
     }
 }

@@ -193,6 +193,7 @@
 
   heptad.functions = {
     hl7: heptad.makeMessage,
+    fhir: heptad.toBundle,
     xml,
     csv: (/** @type {unknown[][]} */ rows) => rows.map((cells) => host.cells(cells.map(toText))).join(""),
     json: { parse: fromJson, stringify: toJson },

@@ -112,6 +112,14 @@ declare const dates: {
   now(options?: { format?: string; zone?: string }): string;
 };
 
+/** The message as a FHIR R4 transaction Bundle, which may be changed and returned. */
+declare function fhir(message: Hl7Message): { entry: FhirEntry[]; [element: string]: unknown };
+interface FhirEntry {
+  fullUrl: string;
+  resource: { resourceType: string; [element: string]: unknown };
+  request: { method: string; url: string; ifNoneExist?: string };
+}
+
 declare function uuid(): string;
 declare const base64: {
   encode(value: string | Uint8Array): string;

@@ -233,7 +233,11 @@
     openMessage: () => new Message(permit, host.open()),
     makeMessage: (/** @type {unknown} */ text) => new Message(permit, [host.make(String(text))]),
     isMessage: (/** @type {unknown} */ value) => value instanceof Message,
-    sendMessage: (/** @type {Scope} */ scope) => {
+    toBundle: (/** @type {unknown} */ message) => {
+      if (!(message instanceof Message)) throw new TypeError("fhir() takes an HL7 message");
+      return heptad.fromJson(host.fhir(placeOf(message)));
+    },
+sendMessage: (/** @type {Scope} */ scope) => {
       const [stray] = Object.keys(scope);
       if (stray !== undefined)
         throw new TypeError(`assigning to '${stray}' changes no field; use set(path, text)`);

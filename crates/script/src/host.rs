@@ -83,73 +83,77 @@ pub(crate) fn functions<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Object<'js>> {
 
 fn messages(host: &Object) -> rquickjs::Result<()> {
     declare! { host, session:
-        fn open() {
-            let Some(Content::Hl7(text)) = &session.call.content else { return Err("there is no HL7 message".to_owned()) };
-            let (message, Place { segment, repetition }) = (session.add(text.clone(), session.call.charset)?, session.call.focus);
-            Ok(Vec::from_iter([message].into_iter().chain(segment).chain(repetition.into_iter().flat_map(<[usize; 2]>::from))))
-        }
-        fn make(text: String) {
-            let text = if text.trim_start().starts_with('<') { hl7_xml::read(&text).map_err(words)? } else { Content::typed_hl7(&text)? };
-            session.add(text, session.call.charset)
-        }
-        fn clone(at: At) {
-            let text = session.messages[at.0].text()?;
-            session.add(text, session.call.charset)
-        }
-        fn text(at: At) { session.messages[at.0].text() }
-        fn xml(at: At) {
-            hl7_xml::write(&Message::parse_in(&session.messages[at.0].text()?, session.call.charset).map_err(words)?).map_err(words)
-        }
-        fn get(at: At, path: String) { session.messages[at.0].get(at.1, &parse(&path)?) }
-        fn all(at: At, path: String) { session.messages[at.0].get_all(at.1, &parse(&path)?) }
-        fn raw(at: At, path: String) { session.messages[at.0].get_raw(at.1, &parse(&path)?) }
-        fn set(at: At, path: String, text: String) {
-            session.charge(text.len())?;
-            session.messages[at.0].set(at.1, &parse(&path)?, &text)
-        }
-        fn put(at: At, path: String, raw: String) {
-            session.charge(raw.len())?;
-            session.messages[at.0].set_raw(at.1, &parse(&path)?, &raw)
-        }
-        fn clear(at: At, paths: String) {
-            parse::<heptad_rules::Paths>(&paths)?.0.iter().try_for_each(|path| session.messages[at.0].set_raw(at.1, path, ""))
-        }
-        fn copy(at: At, from: String, to: String) {
-            let copied = session.messages[at.0].get_raw(at.1, &parse(&from)?)?.len();
-            session.charge(copied)?;
-            session.messages[at.0].copy(at.1, &parse(&from)?, &parse(&to)?)
-        }
-        fn repetitions(at: At, path: String, adds: bool) {
-            let (message, path): (_, Path) = (&mut session.messages[at.0], parse(&path)?);
-            if adds && message.repetitions(at.1, &path)?.is_none() {
-                message.insert_after(message.previous(0)?, path.segment.as_str())?;
+            fn open() {
+                let Some(Content::Hl7(text)) = &session.call.content else { return Err("there is no HL7 message".to_owned()) };
+                let (message, Place { segment, repetition }) = (session.add(text.clone(), session.call.charset)?, session.call.focus);
+                Ok(Vec::from_iter([message].into_iter().chain(segment).chain(repetition.into_iter().flat_map(<[usize; 2]>::from))))
             }
-            Ok(message.repetitions(at.1, &path)?.map_or(Vec::new(), |(segment, count)| vec![segment, path.field, count]))
+            fn make(text: String) {
+                let text = if text.trim_start().starts_with('<') { hl7_xml::read(&text).map_err(words)? } else { Content::typed_hl7(&text)? };
+                session.add(text, session.call.charset)
+            }
+            fn clone(at: At) {
+                let text = session.messages[at.0].text()?;
+                session.add(text, session.call.charset)
+            }
+            fn text(at: At) { session.messages[at.0].text() }
+            fn xml(at: At) {
+                hl7_xml::write(&Message::parse_in(&session.messages[at.0].text()?, session.call.charset).map_err(words)?).map_err(words)
+            }
+            fn fhir(at: At) {
+                let text = session.messages[at.0].text()?;
+                heptad_fhir::bundle(&Message::parse_in(&text, session.call.charset).map_err(words)?, &session.call.fhir).map_err(words)
+            }
+    fn get(at: At, path: String) { session.messages[at.0].get(at.1, &parse(&path)?) }
+            fn all(at: At, path: String) { session.messages[at.0].get_all(at.1, &parse(&path)?) }
+            fn raw(at: At, path: String) { session.messages[at.0].get_raw(at.1, &parse(&path)?) }
+            fn set(at: At, path: String, text: String) {
+                session.charge(text.len())?;
+                session.messages[at.0].set(at.1, &parse(&path)?, &text)
+            }
+            fn put(at: At, path: String, raw: String) {
+                session.charge(raw.len())?;
+                session.messages[at.0].set_raw(at.1, &parse(&path)?, &raw)
+            }
+            fn clear(at: At, paths: String) {
+                parse::<heptad_rules::Paths>(&paths)?.0.iter().try_for_each(|path| session.messages[at.0].set_raw(at.1, path, ""))
+            }
+            fn copy(at: At, from: String, to: String) {
+                let copied = session.messages[at.0].get_raw(at.1, &parse(&from)?)?.len();
+                session.charge(copied)?;
+                session.messages[at.0].copy(at.1, &parse(&from)?, &parse(&to)?)
+            }
+            fn repetitions(at: At, path: String, adds: bool) {
+                let (message, path): (_, Path) = (&mut session.messages[at.0], parse(&path)?);
+                if adds && message.repetitions(at.1, &path)?.is_none() {
+                    message.insert_after(message.previous(0)?, path.segment.as_str())?;
+                }
+                Ok(message.repetitions(at.1, &path)?.map_or(Vec::new(), |(segment, count)| vec![segment, path.field, count]))
+            }
+            fn unrepeat(message: usize, segment: usize, field: usize, number: usize) { session.messages[message].remove_repetition(segment, field, number) }
+            fn segments(at: At, name: Option<String>) {
+                session.messages[at.0].segments(at.1.segment, name.as_deref().map(parse::<SegmentName>).transpose()?)
+            }
+            fn name(message: usize, segment: usize) { Ok(session.messages[message].name(segment).to_string()) }
+            fn line(message: usize, segment: usize) { Ok(session.messages[message].segment_text(segment).to_owned()) }
+            fn parent(message: usize, segment: usize) { session.messages[message].parent(segment) }
+            fn previous(message: usize, segment: usize) { session.messages[message].previous(segment) }
+            fn extent(message: usize, segment: usize) { session.messages[message].extent(segment) }
+            fn remove(message: usize, segment: usize) { session.messages[message].remove(segment) }
+            fn insert(message: usize, after: usize, raw: String) {
+                session.charge(raw.len() + 1024)?;
+                session.messages[message].insert_after(after, &raw)
+            }
+            fn relocate(message: usize, segment: usize, after: usize) { session.messages[message].move_after(segment, after) }
+            fn split(at: At, by: String) {
+                let parts = session.messages[at.0].split(parse(&by)?)?;
+                parts.into_iter().map(|part| session.add(part, session.call.charset)).collect::<Result<Vec<_>, _>>()
+            }
+            fn emit(at: At) {
+                let text = session.messages[at.0].text()?;
+                session.send(Content::Hl7(text))
+            }
         }
-        fn unrepeat(message: usize, segment: usize, field: usize, number: usize) { session.messages[message].remove_repetition(segment, field, number) }
-        fn segments(at: At, name: Option<String>) {
-            session.messages[at.0].segments(at.1.segment, name.as_deref().map(parse::<SegmentName>).transpose()?)
-        }
-        fn name(message: usize, segment: usize) { Ok(session.messages[message].name(segment).to_string()) }
-        fn line(message: usize, segment: usize) { Ok(session.messages[message].segment_text(segment).to_owned()) }
-        fn parent(message: usize, segment: usize) { session.messages[message].parent(segment) }
-        fn previous(message: usize, segment: usize) { session.messages[message].previous(segment) }
-        fn extent(message: usize, segment: usize) { session.messages[message].extent(segment) }
-        fn remove(message: usize, segment: usize) { session.messages[message].remove(segment) }
-        fn insert(message: usize, after: usize, raw: String) {
-            session.charge(raw.len() + 1024)?;
-            session.messages[message].insert_after(after, &raw)
-        }
-        fn relocate(message: usize, segment: usize, after: usize) { session.messages[message].move_after(segment, after) }
-        fn split(at: At, by: String) {
-            let parts = session.messages[at.0].split(parse(&by)?)?;
-            parts.into_iter().map(|part| session.add(part, session.call.charset)).collect::<Result<Vec<_>, _>>()
-        }
-        fn emit(at: At) {
-            let text = session.messages[at.0].text()?;
-            session.send(Content::Hl7(text))
-        }
-    }
     Ok(())
 }
 

@@ -55,6 +55,9 @@ pub enum BodyFormat {
     Hl7,
     #[serde(alias = "JSON")]
     Json,
+    /// A FHIR R4 transaction Bundle, whose answer is read too.
+    #[serde(alias = "FHIR")]
+    Fhir,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -140,6 +143,12 @@ impl HttpLink {
             self.form.is_empty() || self.method.has_body(),
             "form",
             "needs POST, PUT or PATCH; use `query`",
+        );
+        let posts_message = self.form.is_empty() && self.method == Method::Post;
+        checker.require(
+            self.format != BodyFormat::Fhir || posts_message,
+            "format",
+            "`fhir` is sent by POST, without a `form`",
         );
         checker.client_tls(&self.tls);
         check_connections(checker, self.connections);

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use heptad_bus::Lease;
-use heptad_config::links::{Action, HttpLink, OnAck};
+use heptad_bus::{Bus, Lease};
+use heptad_config::links::{Action, BodyFormat, HttpLink, OnAck};
+use heptad_fhir::Refusal;
 use heptad_hl7::ack::Reply;
 use heptad_proto::v1::{Answer, Queued, Step};
 use heptad_runtime::Causes;
@@ -19,6 +20,7 @@ use crate::link::{Attempt, Batch, MAX_ANSWER_BYTES, SendResult, Transport};
 use crate::socket::CONNECT_WITHIN;
 
 pub struct Http {
+    bus: Bus,
     config: HttpLink,
     credentials: Credentials,
     on_ack: OnAck,
@@ -27,8 +29,9 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(config: &HttpLink, on_ack: OnAck) -> Self {
+    pub fn new(bus: &Bus, config: &HttpLink, on_ack: OnAck) -> Self {
         Self {
+            bus: bus.clone(),
             config: config.clone(),
             credentials: Credentials::new(config.auth.as_ref()),
             on_ack,
@@ -53,12 +56,18 @@ impl Http {
             }
         };
         let attempt = Attempt::plain(format_args!("the receiver answered {status}"));
+        let refusal = self.fhir_refusal(status, &body);
         let mut result = if status.is_success() {
-            // HL7 over HTTP answers 200 with any ACK, a negative one too.
-            Reply::parse(&body)
-                .map_or(SendResult::Accepted(attempt), |ack| SendResult::of_ack(&ack, &body, self.on_ack))
+            match refusal {
+                Some(refusal) => refused_within(&refusal),
+                // HL7 over HTTP answers 200 with any ACK, a negative one too.
+                None => Reply::parse(&body).map_or(SendResult::Accepted(attempt), |ack| {
+                    SendResult::of_ack(&ack, &body, self.on_ack)
+                }),
+            }
         } else {
-            let attempt = attempt.with_words(&String::from_utf8_lossy(&body));
+            let attempt =
+                attempt.with_words(&refusal.map_or(String::from_utf8_lossy(&body), |it| it.reason.into()));
             let wait =
                 header(RETRY_AFTER).and_then(|value| heptad_runtime::retry_after(value, Timestamp::now()));
             match (self.config.on_status.get(&status.as_u16()), wait) {
@@ -76,6 +85,19 @@ impl Http {
         }
         Ok(result)
     }
+
+    fn fhir_refusal(&self, status: StatusCode, body: &[u8]) -> Option<Refusal> {
+        (self.config.format == BodyFormat::Fhir).then(|| heptad_fhir::judge(status.as_u16(), body).err())?
+    }
+}
+
+/// A FHIR server's answer whose status is a success, and whose body is none.
+fn refused_within(refusal: &Refusal) -> SendResult {
+    let attempt = Attempt::plain("the receiver did not take the whole Bundle").with_words(&refusal.reason);
+    match refusal.status {
+        429 | 500.. => SendResult::Unanswered(attempt),
+        _ => SendResult::Refused(Action::Park, attempt),
+    }
 }
 
 #[async_trait::async_trait]
@@ -85,10 +107,11 @@ impl Transport for Http {
             Ok(client) => client,
             Err(failure) => return SendResult::down(&failure),
         };
-        let request = match request::build(&client, &self.config, batch.first()) {
-            Ok(request) => request,
-            Err(reason) => return SendResult::Unsendable(Attempt::plain(reason)),
-        };
+        let request =
+            match request::build(&client, &self.config, batch.first(), &self.bus.process().config().fhir) {
+                Ok(request) => request,
+                Err(reason) => return SendResult::Unsendable(Attempt::plain(reason)),
+            };
         if lease.is_over() {
             return SendResult::Withheld;
         }

@@ -4,12 +4,13 @@ use bytes::Bytes;
 use heptad_config::Secret;
 use heptad_config::links::{BodyFormat, HttpLink};
 use heptad_formats::Format;
+use heptad_hl7::Message;
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::Queued;
 use heptad_runtime::Causes;
 use heptad_telemetry::trace::Trace;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, RequestBuilder, Url};
 use std::collections::BTreeMap;
 
@@ -17,10 +18,16 @@ use super::json;
 use crate::link::{as_it_is, body_of, charset_of, fill};
 use crate::reply::content_type;
 
+const FHIR_JSON: &str = "application/fhir+json";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// An error says why the copy can never be sent, and is fit for logs.
-pub fn build(client: &Client, link: &HttpLink, copy: &Queued) -> Result<RequestBuilder, String> {
+pub fn build(
+    client: &Client,
+    link: &HttpLink,
+    copy: &Queued,
+    fhir: &heptad_fhir::Settings,
+) -> Result<RequestBuilder, String> {
     let receipt = ReceiptId::try_from(&copy.receipt_id).map_err(|error| error.to_string())?;
     let mut request = client
         .request(link.method.into(), url(link, copy)?)
@@ -28,8 +35,11 @@ pub fn build(client: &Client, link: &HttpLink, copy: &Queued) -> Result<RequestB
     if let Some(trace) = Trace::current().header() {
         request = request.header(Trace::HEADER, trace);
     }
+    if link.format == BodyFormat::Fhir {
+        request = request.header(ACCEPT, FHIR_JSON);
+    }
     if link.method.has_body() {
-        let (own_type, body) = body(link, copy)?;
+        let (own_type, body) = body(link, copy, fhir)?;
         request = request.header(CONTENT_TYPE, link.content_type.as_ref().unwrap_or(&own_type)).body(body);
     }
     Ok(request.headers(headers(link, copy)?))
@@ -67,7 +77,7 @@ fn headers(link: &HttpLink, copy: &Queued) -> Result<HeaderMap, String> {
 }
 
 /// With its content type.
-fn body(link: &HttpLink, copy: &Queued) -> Result<(String, Bytes), String> {
+fn body(link: &HttpLink, copy: &Queued, fhir: &heptad_fhir::Settings) -> Result<(String, Bytes), String> {
     Ok(match (body_of(copy).format, link.format) {
         _ if !link.form.is_empty() => {
             ("application/x-www-form-urlencoded".to_owned(), pairs(&link.form, copy)?.into())
@@ -76,8 +86,20 @@ fn body(link: &HttpLink, copy: &Queued) -> Result<(String, Bytes), String> {
             let document = json::document(copy).map_err(|error| Causes(&error).to_string())?;
             ("application/json".to_owned(), document.into())
         }
+        (Format::Hl7, BodyFormat::Fhir) => {
+            let bundle = bundle(copy, fhir).map_err(|cause| format!("it gives no FHIR Bundle: {cause}"))?;
+            (FHIR_JSON.to_owned(), bundle.into())
+        }
+        // A step or a script has made the Bundle.
+        (Format::Json, BodyFormat::Fhir) => (FHIR_JSON.to_owned(), copy.body.clone()),
+        (format, BodyFormat::Fhir) => return Err(format!("{} cannot be sent as FHIR", format.name())),
         (format, _) => (content_type(format, charset_of(copy)), copy.body.clone()),
     })
+}
+
+fn bundle(copy: &Queued, settings: &heptad_fhir::Settings) -> Result<String, Box<dyn std::error::Error>> {
+    let charset = charset_of(copy);
+    Ok(heptad_fhir::bundle(&Message::parse_in(&charset.decode(&copy.body)?, charset)?, settings)?)
 }
 
 fn pairs(templates: &BTreeMap<String, Secret>, copy: &Queued) -> Result<String, String> {

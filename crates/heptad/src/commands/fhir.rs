@@ -47,8 +47,7 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let has_none =
         invocation.config_path == Path::new("heptad.yaml") && !invocation.config_path.try_exists()?;
     let config = if has_none { Config::default() } else { invocation.config()? };
-    let mut settings = config.fhir.clone();
-    settings.placeholders = config.patients.placeholders();
+
     let options = match &arguments.source {
         None => ReadOptions::default(),
         Some(name) => {
@@ -70,7 +69,7 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
                 return Ok(());
             }
             number += 1;
-            match convert(piece, &settings, arguments.unmapped.then_some(&mut report)) {
+            match convert(piece, &config.fhir, arguments.unmapped.then_some(&mut report)) {
                 Ok(line) => output::write(line.as_bytes()),
                 Err(error) => {
                     failed += 1;

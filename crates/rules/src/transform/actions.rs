@@ -11,6 +11,7 @@ use super::segments::{AddSegment, DeleteSegments, KeepSegments, Renumber, Reorde
 use super::split::Split;
 use super::text::{Ascii, Case, DropTrailingDelimiters, Pad, Replace, Trim, Truncate};
 use super::values::{Clear, CopyField, Map, Set};
+use super::whole::{Deidentify, Fhir};
 use super::{Edit, Loop, Step, Steps};
 use crate::matching::Match;
 use crate::written::given;
@@ -37,7 +38,15 @@ pub(super) enum Remake {
     Extract(Extract),
     Template(Build),
     Convert(Convert),
+    Fhir(Fhir),
+    Deidentify(Deidentify),
     Script(Script),
+}
+
+impl Remake {
+    pub fn needs_hl7(&self) -> bool {
+        !matches!(self, Self::Template(_) | Self::Convert(_) | Self::Script(_))
+    }
 }
 
 /// Declares each edit once, for the enum, the keys and the JSON Schema.
@@ -86,7 +95,13 @@ macro_rules! edits {
             /// Turns HL7 into its XML encoding and back, or any message into JSON.
             #[serde(deserialize_with = "given")]
             convert: Option<Convert>,
-            /// Runs JavaScript.
+            /// Turns HL7 into a FHIR R4 transaction Bundle. Write `fhir: {}`.
+            #[serde(deserialize_with = "given")]
+            fhir: Option<Fhir>,
+            /// Puts invented people in place of the real ones.
+            #[serde(deserialize_with = "given")]
+            deidentify: Option<Deidentify>,
+/// Runs JavaScript.
             #[serde(deserialize_with = "given")]
             script: Option<Script>,
             /// Sets variables, each from a template.
@@ -162,6 +177,8 @@ impl TryFrom<StepKeys> for Step {
             ("extract", keys.extract.map(Remake::Extract)),
             ("template", keys.template.map(Remake::Template)),
             ("convert", keys.convert.map(Remake::Convert)),
+            ("fhir", keys.fhir.map(Remake::Fhir)),
+            ("deidentify", keys.deidentify.map(Remake::Deidentify)),
             ("script", keys.script.map(Remake::Script)),
         ];
         actions.extend(remakes.map(|(key, remake)| (key, remake.map(Box::new).map(Action::Remake))));

@@ -13,6 +13,7 @@ mod split;
 mod template;
 mod text;
 mod values;
+mod whole;
 
 use std::str::FromStr;
 
@@ -121,7 +122,9 @@ impl Steps {
     pub(crate) fn is_opaque(&self) -> bool {
         self.0.iter().any(|step| match &step.action {
             Action::Steps(steps) | Action::Use { steps, .. } => steps.is_opaque(),
-            Action::Remake(remake) => !matches!(**remake, Remake::Split(_) | Remake::Report(_)),
+            Action::Remake(remake) => {
+                !matches!(**remake, Remake::Split(_) | Remake::Report(_) | Remake::Deidentify(_))
+            }
             Action::Edit(_) | Action::Let(_) => false,
         })
     }
@@ -158,7 +161,8 @@ impl Step {
                 Remake::Report(Report { only, .. }) | Remake::Extract(Extract { only, .. }) => {
                     compiler.at("where", |compiler| only.compile(compiler))
                 }
-                Remake::Split(_) | Remake::Template(_) | Remake::Convert(_) => {}
+                Remake::Fhir(fhir) => fhir.settings = compiler.fhir.clone(),
+                Remake::Split(_) | Remake::Template(_) | Remake::Convert(_) | Remake::Deidentify(_) => {}
             },
             Action::Let(_) => {}
             Action::Edit(edit) => {
@@ -172,8 +176,7 @@ impl Step {
 
     fn run(&self, content: Content, charset: Charset, run: &Run) -> Result<Vec<Content>, Failure> {
         let in_place = self.for_each.is_some() || matches!(self.action, Action::Edit(_));
-        let needs_hl7 = in_place
-            || matches!(&self.action, Action::Remake(remake) if matches!(**remake, Remake::Split(_) | Remake::Report(_) | Remake::Extract(_)));
+        let needs_hl7 = in_place || matches!(&self.action, Action::Remake(remake) if remake.needs_hl7());
         let content = if needs_hl7 { content.into_hl7() } else { content };
         if let Content::Other(document) = &content {
             run.read_from(document);
@@ -214,6 +217,8 @@ impl Step {
                 Remake::Extract(extract) => extract.documents(view),
                 Remake::Template(template) => template.build(view).map(|made| vec![made]),
                 Remake::Convert(convert) => convert.apply(&content, &message).map(|made| vec![made]),
+                Remake::Fhir(fhir) => fhir.apply(&message).map(|made| vec![made]),
+                Remake::Deidentify(step) => Ok(vec![step.apply(&message)]),
                 Remake::Script(script) => script.transform(Some(content), charset, run),
             },
             Action::Edit(_) => unreachable!("an edit is made in place"),

@@ -2,6 +2,7 @@
 
 mod databases;
 mod email;
+mod fhir;
 mod folders;
 mod http;
 mod onward;
@@ -9,6 +10,7 @@ mod replies;
 mod s3;
 mod sftp;
 mod sockets;
+mod validation;
 
 use std::fs;
 use std::path::Path;

@@ -14,10 +14,9 @@ pub fn render(config: &Config, message: Option<&Message>) -> Markup {
     if message.as_str().len() > LARGEST_HANDLED {
         return widgets::missing("It is too large to convert here. Download it, and use `heptad fhir`.");
     }
-    let mut settings = config.fhir.clone();
-    settings.placeholders = config.patients.placeholders();
-    let converted = heptad_fhir::bundle(message, &settings)
-        .and_then(|bundle| Ok((bundle, heptad_fhir::coverage(message, &settings)?)));
+
+    let converted = heptad_fhir::bundle(message, &config.fhir)
+        .and_then(|bundle| Ok((bundle, heptad_fhir::coverage(message, &config.fhir)?)));
     let (bundle, mut coverage) = match converted {
         Ok(converted) => converted,
         Err(error) => return widgets::missing(&format!("It gives no Bundle: {error}.")),
