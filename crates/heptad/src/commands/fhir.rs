@@ -60,7 +60,7 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
         }
     };
 
-    let (mut report, mut failed) = (Report::default(), 0);
+    let (mut report, mut failed, mut empty) = (Report::default(), 0, 0);
     for file in &arguments.files {
         let mut number = 0;
         read(file, options, |piece| {
@@ -78,12 +78,16 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
                 }
             }
         })?;
-        ensure!(number > 0, "{} holds no message", file.display());
+        if number == 0 {
+            empty += 1;
+            output::note(format_args!("{} holds no message", file.display()));
+        }
     }
     if arguments.unmapped {
         invocation.answer(&report, Report::describe)?;
     }
     ensure!(failed == 0, "{} could not be converted", counted(failed, "message"));
+    ensure!(empty == 0, "{} held no message", counted(empty, "file"));
     Ok(())
 }
 

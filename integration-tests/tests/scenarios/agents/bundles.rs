@@ -51,7 +51,9 @@ async fn a_message_that_gives_no_bundle_is_named_and_the_others_are_printed() {
     let site = Site::empty();
     let part = "MSH|^~\\&|LAB|NORTH|||||ORU^R01|1\rDSC|X1\r";
     site.write("messages.hl7", format!("{part}{}", SAMPLES.replace('\n', "\r")));
-    let output = site.try_run(&["fhir", "messages.hl7"]).await;
+    site.write("empty.hl7", "");
+    let output = site.try_run(&["fhir", "empty.hl7", "messages.hl7"]).await;
+    assert!(output.stderr.contains("empty.hl7 holds no message"), "{}", output.stderr);
     assert!(!output.success && output.stderr.contains("message 1: it is one part"), "{}", output.stderr);
     assert_eq!(output.stdout.lines().count(), SAMPLES.matches("MSH|").count());
 }
