@@ -73,12 +73,14 @@ async fn every_message_of_the_corpus_gives_a_valid_bundle() {
         _ => None,
     });
 
-    // Some files are invalid on purpose, so the command as a whole fails.
-    let site = Site::empty();
-    let output = Output::of(site.command(&["fhir"]).args(&files)).await;
-    assert_eq!(output.stdout.lines().count(), readable.count(), "{}", output.stderr);
-    // The library is slow, so it gets a few hundred at a time.
-    for bundles in Vec::from_iter(output.stdout.lines()).chunks(200) {
-        validate(&site, &bundles.join("\n")).await;
+    // A little at a time, since a debug build and the library are slow. Some files are invalid on purpose.
+    let (site, mut converted) = (Site::empty(), 0);
+    for files in files.chunks(40) {
+        let output = Output::of(site.command(&["fhir"]).args(files)).await;
+        for bundles in Vec::from_iter(output.stdout.lines()).chunks(100) {
+            validate(&site, &bundles.join("\n")).await;
+            converted += bundles.len();
+        }
     }
+    assert_eq!(converted, readable.count());
 }

@@ -1,4 +1,4 @@
-"""Writes usage.tsv and tables.tsv from hl7apy: `pip install hl7apy==1.3.5 && python3 generate.py`.
+"""Writes usage.tsv and tables.tsv from hl7apy: `pip install hl7apy==1.3.5 && python3 generate_standard.py`.
 
 There is a line only where a version differs from the one before it. hl7apy has stray errors in single versions,
 so a field is required only if a neighbouring version agrees, and repeats if any neighbour says so.
@@ -11,7 +11,7 @@ from types import ModuleType
 
 VERSIONS = ["2.1", "2.2", "2.3", "2.3.1", "2.4", "2.5", "2.5.1", "2.6", "2.7", "2.8", "2.8.1", "2.8.2"]
 CREDIT = (
-    "# Made by generate.py from hl7apy 1.3.5, Copyright (c) CRS4, MIT licence"
+    "# Made by generate_standard.py from hl7apy 1.3.5, Copyright (c) CRS4, MIT licence"
     " (../../hl7/dictionary/LICENSE-hl7apy).\n"
 )
 MODULES = [importlib.import_module("hl7apy.v" + version.replace(".", "_")) for version in VERSIONS]
