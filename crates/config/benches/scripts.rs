@@ -1,4 +1,4 @@
-//! What a ten-line script costs beside the equal rules, and the memory of 300 scripted destinations.
+//! What a ten-line script and one of Mirth's cost beside the equal rules, and the memory of 300 scripted destinations.
 //!
 //! `cargo bench -p heptad-config --bench scripts`
 
@@ -14,6 +14,9 @@ const RUN_FOR: Duration = Duration::from_secs(2);
 const SAMPLE: &str = include_str!("../../heptad/starter/adt.hl7");
 const RULES: &str = include_str!("equal_rules.yaml");
 const SCRIPT: &str = include_str!("ten_lines.js");
+const MIRTH_RULES: &str = include_str!("mirth_rules.yaml");
+const MIRTH_TRANSFORMER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/mirth_transformer.js");
+const MIRTH_LIMIT_MICROSECONDS: f64 = 500.0;
 
 fn config(scripts: &str, steps: impl Iterator<Item = String>) -> Result<Config, Box<dyn Error>> {
     let destinations: String =
@@ -49,6 +52,14 @@ fn main() -> Result<(), Box<dyn Error>> {
         "A ten-line script: {by_script:.1} µs a message, {:.1} times the equal rules",
         by_script / by_rules
     );
+
+    let mirth = serde_json::json!([{ "script": { "mirth": { "channel": "ADT", "transformer": MIRTH_TRANSFORMER } } }]);
+    let by_rules = microseconds(&config("", [MIRTH_RULES.trim().to_owned()].into_iter())?)?;
+    let by_mirth = microseconds(&config("", [mirth.to_string()].into_iter())?)?;
+    println!("A 15-line transformer of Mirth's: {by_mirth:.1} µs a message, {:.1} times the equal rules", by_mirth / by_rules);
+    if by_mirth > MIRTH_LIMIT_MICROSECONDS {
+        return Err(format!("that is more than {MIRTH_LIMIT_MICROSECONDS} µs").into());
+    }
 
     let library = tempfile::NamedTempFile::new()?;
     std::fs::write(

@@ -2,7 +2,7 @@
 
 use heptad_formats::ValuePath;
 use heptad_hl7::Path;
-use heptad_rules::{Named, OneOrMore, Text};
+use heptad_rules::{Named, OneOrMore, Parsed, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -19,6 +19,10 @@ pub struct Case {
     pub file: Option<LocalPath>,
     /// The source that it comes from. Needed when there are several and the rules tell them apart.
     pub source: Option<String>,
+    /// The time at which it was accepted, such as 2026-03-01T08:00:00Z. Default: now.
+    pub at: Option<Parsed<jiff::Timestamp>>,
+    /// Fields, such as MSH-10, in which a whole message that is sent may differ.
+    pub ignore: Vec<Parsed<Path>>,
     /// Exactly the destinations that it goes to; [] for none.
     #[serde(deserialize_with = "present")]
     #[schemars(extend("type" = ["array", "string"]))]

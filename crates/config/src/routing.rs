@@ -99,8 +99,12 @@ pub(crate) fn check(config: &Config, findings: &mut Findings) {
     }
 
     let mut by_link: BTreeMap<&str, Vec<&Destination>> = BTreeMap::new();
-    for destination in config.rules.destinations() {
+    for (index, destination) in config.rules.destinations().iter().enumerate() {
         let Destination { name, link, queue, .. } = destination;
+        if let Some(after) = &destination.after {
+            let above = config.rules.destinations()[..index].iter().map(|it| &it.name);
+            findings.require_known(&["destinations", name, "after"], "earlier destination", after, above);
+        }
         findings.require_known(&["destinations", name, "link"], "link", link, config.links.keys());
         if let Err(cause) = QueueName::try_from(queue.clone()) {
             findings.fault(&["destinations", name, "queue"], cause);

@@ -1,5 +1,7 @@
 //! Cuts a file or a frame of any format into messages.
 
+use std::collections::VecDeque;
+
 use heptad_hl7::{Charset, Piece, RawMessage, ReadError, ReadOptions, Unreadable, Warning};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -29,6 +31,9 @@ pub enum Take {
     Whole,
     /// Each item of a JSON array, or each line, is a message.
     Items,
+    /// For HL7: a last segment that came without a line end gets none.
+    #[serde(rename = "as_sent")]
+    AsSent,
 }
 
 impl Options {
@@ -49,8 +54,28 @@ type Pieces = Box<dyn Iterator<Item = Piece> + Send>;
 /// Takes bytes in chunks of any size.
 pub struct Splitter(Stage);
 
+/// What [`Take::AsSent`] needs.
+#[derive(Default)]
+struct Ending {
+    last_byte: u8,
+    /// The pieces that the end of the input completed.
+    pieces: VecDeque<Piece>,
+}
+
+impl Ending {
+    fn restore(&mut self, splitter: &mut heptad_hl7::Splitter) {
+        self.pieces.extend(std::iter::from_fn(|| splitter.pop()));
+        if let Some(Piece::Message(RawMessage { bytes, .. })) = self.pieces.back_mut()
+            && bytes.ends_with(&[self.last_byte, b'\r'])
+            && self.last_byte != b'\n'
+        {
+            bytes.pop();
+        }
+    }
+}
+
 enum Stage {
-    Hl7(Box<heptad_hl7::Splitter>),
+    Hl7(Box<heptad_hl7::Splitter>, Option<Ending>),
     Gathering(Options, Vec<u8>),
     Giving(Pieces),
 }
@@ -66,14 +91,17 @@ pub fn split(bytes: &[u8], options: Options) -> Vec<Piece> {
 impl Splitter {
     pub fn new(options: Options) -> Self {
         Self(match options.format {
-            Format::Hl7 => Stage::Hl7(Box::new(heptad_hl7::Splitter::new(options.read))),
+            Format::Hl7 => Stage::Hl7(Box::new(heptad_hl7::Splitter::new(options.read)), (options.take == Some(Take::AsSent)).then(Ending::default)),
             _ => Stage::Gathering(options, Vec::new()),
         })
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
         match &mut self.0 {
-            Stage::Hl7(splitter) => splitter.push(chunk),
+            Stage::Hl7(splitter, ending) => {
+                ending.iter_mut().zip(chunk.last()).for_each(|(ending, byte)| ending.last_byte = *byte);
+                splitter.push(chunk);
+            }
             Stage::Gathering(options, bytes) if bytes.len() + chunk.len() > options.max_file_bytes() => {
                 let start = Vec::from_iter(
                     bytes.iter().chain(chunk).copied().take(KEPT_BYTES.min(options.read.max_bytes)),
@@ -94,7 +122,10 @@ impl Splitter {
 
     pub fn finish(&mut self) {
         match &mut self.0 {
-            Stage::Hl7(splitter) => splitter.finish(),
+            Stage::Hl7(splitter, ending) => {
+                splitter.finish();
+                ending.iter_mut().for_each(|ending| ending.restore(splitter));
+            }
             Stage::Gathering(options, bytes) => {
                 let (bytes, limit) = (std::mem::take(bytes), options.read.max_bytes);
                 let pieces = cut(&bytes, options).unwrap_or_else(|fault| one(unreadable(bytes, fault)));
@@ -117,7 +148,7 @@ impl Splitter {
 
     pub fn pop(&mut self) -> Option<Piece> {
         match &mut self.0 {
-            Stage::Hl7(splitter) => splitter.pop(),
+            Stage::Hl7(splitter, ending) => splitter.pop().or_else(|| ending.as_mut()?.pieces.pop_front()),
             Stage::Gathering(..) => None,
             Stage::Giving(pieces) => pieces.next(),
         }
@@ -125,7 +156,7 @@ impl Splitter {
 
     /// For input that gave no piece: whether it says that it has no message, as headings without rows do.
     pub fn is_empty_batch(&self) -> bool {
-        if let Stage::Hl7(splitter) = &self.0 { splitter.is_empty_batch() } else { true }
+        if let Stage::Hl7(splitter, _) = &self.0 { splitter.is_empty_batch() } else { true }
     }
 }
 
@@ -229,6 +260,15 @@ mod tests {
             Piece::Warning(_) => None,
         };
         pieces.into_iter().filter_map(describe).collect()
+    }
+
+    #[test]
+    fn hl7_as_sent_ends_as_it_came() {
+        let (first, last) = ("MSH|^~\\&|A\nPID|1\n", "MSH|^~\\&|B\rPID|2");
+        for (ending, expected) in [("", ""), ("\r", "\r"), ("\r\n", "\r"), ("\x1c", "\r")] {
+            let messages = read(Format::Hl7, Some(Take::AsSent), format!("{first}{last}{ending}"));
+            assert_eq!(messages, [first.replace('\n', "\r"), format!("{last}{expected}")]);
+        }
     }
 
     fn utf_16(text: &str) -> Vec<u8> {

@@ -1,5 +1,7 @@
 //! The whole way of one message: its source's transform, the bins, and each destination's match and steps.
 
+use std::collections::HashMap;
+
 use heptad_formats::Format;
 use heptad_hl7::Message;
 
@@ -53,6 +55,9 @@ struct Candidate<'a> {
     cache: Cache<'a>,
     notes: Notes,
 }
+
+/// What a destination leaves to those that come after it: notes for each candidate, or nothing if it failed.
+type Ending = Option<Vec<Notes>>;
 
 impl Rules {
     /// Fails if the message is unreadable, or its source's transform or a bin's script fails.
@@ -122,12 +127,27 @@ impl Rules {
             }
         }
         outcome.bin = None;
-        for destination in self.destinations.iter().filter(|it| scope.only.is_none_or(|only| only == it.name))
-        {
-            let addressed = address(destination, &candidates, run, scope.explains);
-            outcome.destinations.extend(Some(addressed).filter(|it| it.matched.holds || scope.explains));
-        }
+        outcome.destinations = self.address_all(&candidates, run, scope);
         Ok(outcome)
+    }
+
+    /// With `only`, the destinations that it comes after run too, for their variables alone.
+    fn address_all(&self, candidates: &[(Candidate, bool)], run: &Run, scope: Scope) -> Vec<Addressed<'_>> {
+        let before = |name: &&str| self.destinations.iter().find(|it| it.name == *name)?.after.as_deref();
+        let chain = Vec::from_iter(std::iter::successors(scope.only, before).take(self.destinations.len()));
+        let has_chains = self.destinations.iter().any(|it| it.after.is_some());
+        let (mut all, mut endings) = (Vec::new(), HashMap::new());
+        for destination in self.destinations.iter().filter(|it| chain.is_empty() || chain.contains(&&*it.name)) {
+            let start = destination.after.as_deref().and_then(|name| endings.get(name));
+            let work = || address(destination, candidates, start, run, scope.explains);
+            let is_wanted = scope.only.is_none_or(|only| only == destination.name);
+            let (addressed, ending) = if is_wanted { work() } else { run.undoing(work) };
+            if has_chains {
+                endings.insert(&*destination.name, ending);
+            }
+            all.extend(Some(addressed).filter(|it| is_wanted && (it.matched.holds || scope.explains)));
+        }
+        all
     }
 
     fn bin_of<'r>(
@@ -140,7 +160,7 @@ impl Rules {
         let mut first = None;
         outcome.bins.clear();
         for bin in &self.bins {
-            let judge = || candidate.judge(bin.gate(), run, scope.explains);
+            let judge = || candidate.judge(bin.gate(), &candidate.notes, run, scope.explains);
             let result = match first {
                 None => judge().map_err(|failure| failure.within(&format!("bin {}", bin.name)))?,
                 Some(_) if scope.explains => run.undoing(judge).unwrap_or_default(),
@@ -155,8 +175,8 @@ impl Rules {
 }
 
 impl Candidate<'_> {
-    fn judge(&self, gate: Gate, run: &Run, explains: bool) -> Result<MatchResult, Failure> {
-        run.start_from(&self.notes);
+    fn judge(&self, gate: Gate, notes: &Notes, run: &Run, explains: bool) -> Result<MatchResult, Failure> {
+        run.start_from(&Notes { variables: notes.variables.clone(), ..self.notes.clone() });
         let source = &run.arrival().source;
         let result = match explains {
             true => gate.explain(source, self.view),
@@ -170,14 +190,21 @@ impl Candidate<'_> {
 fn address<'r>(
     destination: &'r Destination,
     candidates: &[(Candidate, bool)],
+    start: Option<&Ending>,
     run: &Run,
     explains: bool,
-) -> Addressed<'r> {
-    let mut matched = MatchResult::default();
+) -> (Addressed<'r>, Ending) {
+    let (mut matched, mut left) = (MatchResult::default(), Vec::new());
     let copies = run.attempt(&destination.name, || {
+        if let (Some(None), Some(earlier)) = (start, &destination.after)
+            && destination.takes_from(&run.arrival().source)
+        {
+            return Err(Failure::new("after", Cause::other(format!("the copy for `{earlier}` is parked"))));
+        }
         let mut copies = Vec::new();
-        for (candidate, is_changed) in candidates {
-            let result = candidate.judge(destination.gate(), run, explains)?;
+        for (index, (candidate, is_changed)) in candidates.iter().enumerate() {
+            let notes = start.and_then(Option::as_ref).map_or(&candidate.notes, |notes| &notes[index]);
+            let result = candidate.judge(destination.gate(), notes, run, explains)?;
             let holds = result.holds;
             if !matched.holds {
                 matched = result;
@@ -191,6 +218,7 @@ fn address<'r>(
                         .map(|copy| Outgoing { changed: copy.changed.or_else(as_it_came), ..copy }),
                 );
             }
+            left.push(run.notes().clone());
         }
         if matched.holds && copies.is_empty() {
             run.log("a script dropped the copy");
@@ -198,12 +226,13 @@ fn address<'r>(
         Ok(copies)
     });
     matched.holds |= copies.is_err();
-    Addressed { destination, matched, copies }
+    let ending = copies.is_ok().then_some(left);
+    (Addressed { destination, matched, copies }, ending)
 }
 
 /// What a destination would make of a message that a bin takes.
 fn passed_over<'r>(destination: &'r Destination, candidate: &Candidate, run: &Run) -> Addressed<'r> {
-    let matched = run.undoing(|| candidate.judge(destination.gate(), run, true)).unwrap_or_default();
+    let matched = run.undoing(|| candidate.judge(destination.gate(), &candidate.notes, run, true)).unwrap_or_default();
     Addressed { destination, matched, copies: Ok(Vec::new()) }
 }
 

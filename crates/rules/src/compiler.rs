@@ -7,6 +7,7 @@ use std::sync::Arc;
 use heptad_hl7::Path;
 
 use crate::lookup::Table;
+use crate::script::Inline;
 use crate::{
     Bin, Code, Destination, Engine, Lookup, Lookups, Named, RefusalRule, Role, Script, ScriptSource, Stage,
     Steps, unknown_name,
@@ -109,7 +110,17 @@ impl<'a> Compiler<'a> {
         script.fhir = self.fhir.clone();
         let Some((engine, locate)) = self.engine else { return self.fault("scripts cannot run here") };
         let code = match &script.source {
-            ScriptSource::Code(text) => {
+            ScriptSource::Code(Inline::Mirth(_)) if role == Role::Match => {
+                return self.fault("a `mirth` script is a step; its `filter` does what a match does");
+            }
+            ScriptSource::Code(Inline::Mirth(mirth)) => {
+                let connector = mirth.load(self.read);
+                return match connector.and_then(|it| engine.compile_mirth(&it, role).map_err(|error| error.to_string())) {
+                    Ok(program) => script.compiled = Some((program, self.tables.clone())),
+                    Err(cause) => self.fault(cause),
+                };
+            }
+            ScriptSource::Code(Inline::JavaScript(text)) => {
                 let (file, line) = locate(&self.keys, text);
                 Code { file, line, text: text.clone() }
             }

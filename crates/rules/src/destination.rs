@@ -40,6 +40,8 @@ pub struct Destination {
     /// The sources that it takes from. Default: all.
     #[serde(default, deserialize_with = "given")]
     sources: Option<OneOrMore<String>>,
+    /// An earlier destination. This one starts from its variables, and is parked when its steps fail.
+    pub after: Option<String>,
     #[serde(default, rename = "match")]
     tests: Match,
     #[serde(default)]

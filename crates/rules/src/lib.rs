@@ -13,6 +13,7 @@ mod diff;
 mod escapes;
 mod lookup;
 mod matching;
+mod mirth;
 mod nearest;
 mod outline;
 mod output;
@@ -39,13 +40,14 @@ pub use crate::diff::{Change, diff};
 pub use crate::lookup::Lookup;
 use crate::matching::Cache;
 pub use crate::matching::{MatchResult, Reason};
+pub use crate::mirth::{Connector, Mirth};
 pub use crate::nearest::unknown_name;
 use crate::outline::Outline;
 pub use crate::output::Output;
 pub use crate::reading::Paths;
 pub use crate::run::{Arrival, LogLine, Run};
 pub use crate::script::{
-    Call, Code, Engine, Lookups, Program, Returned, Role, Script, ScriptError, ScriptSource,
+    Call, Code, Engine, Inline, Lookups, Program, Returned, Role, Script, ScriptError, ScriptSource,
 };
 pub use crate::transform::{Editable, Failure, LinkTemplate, Place, SegmentId, Steps, convert_time};
 use crate::view::View;

@@ -14,13 +14,20 @@ use serde::{Deserialize, Deserializer};
 
 use crate::lookup::Table;
 use crate::transform::Cause;
-use crate::{Body, Content, Place, Run};
+use crate::{Body, Connector, Content, Mirth, Place, Run};
 
 /// Where a script's text is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ScriptSource {
     File(String),
-    Code(String),
+    Code(Inline),
+}
+
+/// A script that the configuration itself describes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Inline {
+    JavaScript(String),
+    Mirth(Box<Mirth>),
 }
 
 /// A script's text, with the file and the line at which it starts.
@@ -61,6 +68,8 @@ pub struct ScriptError {
 pub trait Engine {
     /// Checks the syntax, and runs nothing.
     fn compile(&self, code: Code, role: Role) -> Result<Arc<dyn Program>, ScriptError>;
+
+    fn compile_mirth(&self, connector: &Connector, role: Role) -> Result<Arc<dyn Program>, ScriptError>;
 }
 
 pub trait Program: fmt::Debug + Send + Sync {
@@ -165,6 +174,8 @@ struct ScriptKeys {
     file: Option<String>,
     /// JavaScript, in which `${…}` is JavaScript's own.
     code: Option<String>,
+    /// The scripts of a connector that was imported from Mirth.
+    mirth: Option<Box<Mirth>>,
 }
 
 impl<'de> Deserialize<'de> for ScriptSource {
@@ -186,14 +197,15 @@ impl<'de> Visitor<'de> for SourceVisitor {
         if code.ends_with(".js") && !code.contains(char::is_whitespace) {
             return Err(E::custom(format!("this would be read as code; write `{{ file: {code} }}`")));
         }
-        Ok(ScriptSource::Code(code.to_owned()))
+        Ok(ScriptSource::Code(Inline::JavaScript(code.to_owned())))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<ScriptSource, A::Error> {
         match ScriptKeys::deserialize(MapAccessDeserializer::new(keys))? {
-            ScriptKeys { file: Some(file), code: None } => Ok(ScriptSource::File(file)),
-            ScriptKeys { file: None, code: Some(code) } => Ok(ScriptSource::Code(code)),
-            _ => Err(A::Error::custom("a script has one of `file` and `code`")),
+            ScriptKeys { file: Some(file), code: None, mirth: None } => Ok(ScriptSource::File(file)),
+            ScriptKeys { file: None, code: Some(code), mirth: None } => Ok(ScriptSource::Code(Inline::JavaScript(code))),
+            ScriptKeys { file: None, code: None, mirth: Some(mirth) } => Ok(ScriptSource::Code(Inline::Mirth(mirth))),
+            _ => Err(A::Error::custom("a script has one of `file` and `code`, or else `mirth`")),
         }
     }
 }

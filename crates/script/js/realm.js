@@ -38,6 +38,7 @@
     };
     provide(name, get, (value) => void Object.assign(heptad.run, { [name]: value }));
   }
+  for (const [name, get] of Object.entries(heptad.accessors ?? {})) provide(name, get);
   provide("state", () => heptad.makeState());
 
   heptad.addLibrary = (

@@ -6,9 +6,10 @@ use std::str::FromStr;
 use base64::Engine as _;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use heptad_formats::{Document, Format, Value, ValuePath, csv, hl7_xml, xml};
-use heptad_hl7::{Charset, Message, Path, SegmentName};
+use heptad_hl7::{Charset, Message, Path, SegmentName, dictionary};
 use heptad_rules::{Content, Place, Request, convert_time};
 use ring::{digest, hmac};
+use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, FromJs, Function, Object, TypedArray};
 
 use crate::budget;
@@ -78,6 +79,7 @@ pub(crate) fn functions<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Object<'js>> {
     documents(&host)?;
     surroundings(&host)?;
     encodings(&host)?;
+    for_mirth(&host)?;
     Ok(host)
 }
 
@@ -264,6 +266,27 @@ fn encodings(host: &Object) -> rquickjs::Result<()> {
                 Some(key) => hex::encode(hmac::sign(&hmac::Key::new(algorithm, &key.0), &bytes.0)),
                 None => hex::encode(digest::digest(algorithm.digest_algorithm(), &bytes.0)),
             })
+        }
+    }
+    Ok(())
+}
+
+fn for_mirth(host: &Object) -> rquickjs::Result<()> {
+    declare! { host, session:
+        fn given() { Ok(session.call.content.as_ref().map(|content| String::from_utf8_lossy(content.bytes()).into_owned())) }
+        fn setting(key: String) { Ok(session.call.lookups.get("configurationMap", &key).ok().flatten().map(str::to_owned)) }
+        fn offset(zone: String, milliseconds: f64) {
+            let zone = jiff::tz::TimeZone::get(&zone).map_err(|_| format!("the time zone `{zone:.100}` is not known"))?;
+            let info = zone.to_offset_info(jiff::Timestamp::from_millisecond(milliseconds as i64).map_err(words)?);
+            Ok(List((info.offset().seconds(), info.abbreviation().to_owned())))
+        }
+        fn encoded(text: String, charset: String) { parse::<Charset>(&charset)?.encode(&text).map(|bytes| Bytes(bytes.into())).map_err(words) }
+        fn decoded(bytes: Bytes, charset: String) { Ok(parse::<Charset>(&charset)?.decode_lossy(&bytes.0).into_owned()) }
+        fn componentTypes(data_type: String) { Ok(Vec::from_iter(dictionary::components(&data_type).iter().map(|it| it.data_type))) }
+        fn fieldTypes(version: String, segment: String) {
+            let fields = dictionary::segment_in(&version, parse(&segment)?).into_iter().flat_map(|segment| &segment.fields);
+            let types = |field: &dictionary::FieldInfo| Vec::from_iter([field.data_type].into_iter().chain(field.components.iter().map(|it| it.data_type)));
+            Ok(Vec::from_iter(fields.map(types)))
         }
     }
     Ok(())

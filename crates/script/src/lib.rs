@@ -7,6 +7,7 @@
 mod budget;
 mod failure;
 mod host;
+mod mirth;
 mod sandbox;
 mod session;
 
@@ -16,11 +17,13 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use heptad_rules::{Call, Code, Engine, Program, Returned, Role, ScriptError};
+use heptad_rules::{Call, Code, Connector, Engine, Program, Returned, Role, ScriptError};
 use parking_lot::Mutex;
 use regex::Regex;
 
-use crate::sandbox::Sandbox;
+use crate::mirth::Assembly;
+pub use crate::mirth::Dialect;
+use crate::sandbox::{Flavour, Sandbox};
 
 /// What scripts can call, for editors.
 pub const DECLARATIONS: &str = include_str!("../js/heptad.d.ts");
@@ -37,7 +40,7 @@ static EXTENDS_BUILT_IN: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 static NAMES_WORLD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(^|[^.\w])(state\b|(db|http)\s*\()").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(r"(^|[^.\w])(state\b|(db|http|\$gc?)\s*\(|global(Channel)?Map\b|DatabaseConnectionFactory\b)").expect("a valid pattern"));
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -55,7 +58,8 @@ pub struct JavaScript {
 struct Pool {
     libraries: Vec<Library>,
     limits: Limits,
-    idle: Mutex<Vec<Sandbox>>,
+    /// By flavour.
+    idle: [Mutex<Vec<Sandbox>>; 2],
 }
 
 struct Library {
@@ -73,13 +77,15 @@ struct Compiled {
     role: Role,
     is_expression: bool,
     extends_built_in: bool,
+    /// Of a `mirth` script, whose `code` it is.
+    assembly: Option<Assembly>,
 }
 
 impl JavaScript {
     /// A library with a fault is left out.
     pub fn new(libraries: Vec<Code>, limits: Limits) -> (Self, Vec<ScriptError>) {
         let (mut pool, mut faults) =
-            (Pool { libraries: Vec::new(), limits, idle: Mutex::default() }, Vec::new());
+            (Pool { libraries: Vec::new(), limits, idle: Default::default() }, Vec::new());
         for code in libraries {
             match Sandbox::bare(limits).and_then(|sandbox| sandbox.names_in(&code)) {
                 Ok(names) => pool.libraries.push(Library {
@@ -110,44 +116,55 @@ impl JavaScript {
                 .chain(self.pool.libraries.iter().map(|library| &library.code))
                 .any(|code| NAMES_WORLD.is_match(&code.text))
     }
+
+    /// `key` tells it from every other script of its role.
+    fn add(&self, key: Code, code: Code, role: Role, is_expression: bool, assembly: Option<Assembly>) -> Arc<dyn Program> {
+        let mut programs = self.programs.borrow_mut();
+        let extends_built_in = EXTENDS_BUILT_IN.is_match(&code.text)
+            || self.pool.libraries.iter().any(|library| library.extends_built_in);
+        let (pool, id) = (self.pool.clone(), programs.len());
+        let compiled = || Arc::new(Compiled { pool, id, code, role, is_expression, extends_built_in, assembly });
+        programs.entry((key, role)).or_insert_with(compiled).clone()
+    }
 }
 
 impl Engine for JavaScript {
     fn compile(&self, code: Code, role: Role) -> Result<Arc<dyn Program>, ScriptError> {
-        let mut programs = self.programs.borrow_mut();
-        if let Some(known) = programs.get(&(code.clone(), role)) {
+        if let Some(known) = self.programs.borrow().get(&(code.clone(), role)) {
             return Ok(known.clone());
         }
         let sandbox = Sandbox::bare(self.pool.limits)?;
         let is_expression = role == Role::Match && sandbox.check(&code, true).is_ok();
         sandbox.check(&code, is_expression)?;
-        let extends_built_in = EXTENDS_BUILT_IN.is_match(&code.text)
-            || self.pool.libraries.iter().any(|library| library.extends_built_in);
-        let compiled = Arc::new(Compiled {
-            pool: self.pool.clone(),
-            id: programs.len(),
-            code: code.clone(),
-            role,
-            is_expression,
-            extends_built_in,
-        });
-        programs.insert((code, role), compiled.clone());
-        Ok(compiled)
+        Ok(self.add(code.clone(), code, role, is_expression, None))
+    }
+
+    fn compile_mirth(&self, connector: &Connector, role: Role) -> Result<Arc<dyn Program>, ScriptError> {
+        let sandbox = Sandbox::bare(self.pool.limits)?;
+        let assembly = Assembly::new(connector, |code| sandbox.check(code, false))?;
+        let code = assembly.code.clone();
+        sandbox.check(&code, false).map_err(|error| assembly.locate(error))?;
+        let key = Code { file: assembly.settings.clone(), ..code.clone() };
+        Ok(self.add(key, code, role, false, Some(assembly)))
     }
 }
 
 impl Program for Compiled {
     fn run(&self, call: Call) -> Result<Returned, ScriptError> {
         let Pool { libraries, limits, idle } = &*self.pool;
-        let is_shared = !self.extends_built_in;
+        let flavour = if self.assembly.is_some() { Flavour::Mirth } else { Flavour::Standard };
+        let (idle, is_shared) = (&idle[flavour as usize], !self.extends_built_in);
         let pooled = is_shared.then(|| idle.lock().pop()).flatten();
-        let mut sandbox = pooled.map_or_else(|| Sandbox::new(libraries, *limits, is_shared), Ok)?;
+        let mut sandbox = pooled.map_or_else(|| Sandbox::new(libraries, *limits, flavour, is_shared), Ok)?;
         let (returned, is_clean) = sandbox.run(self, call);
         let mut idle = idle.lock();
         if is_shared && is_clean && idle.len() < KEPT_SANDBOXES {
             idle.push(sandbox);
         }
-        returned
+        match &self.assembly {
+            Some(assembly) => returned.map_err(|error| assembly.locate(error)),
+            None => returned,
+        }
     }
 }
 

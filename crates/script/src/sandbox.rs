@@ -10,7 +10,7 @@ use rquickjs::{Context, Ctx, FromJs, Function, Object, Runtime};
 
 use crate::failure::describe;
 use crate::session::Session;
-use crate::{Compiled, Library, Limits, budget, host};
+use crate::{Compiled, Library, Limits, budget, host, mirth};
 
 /// Well within the 2 MiB of a runtime thread.
 const STACK_BYTES: usize = 768 << 10;
@@ -18,12 +18,13 @@ const STACK_BYTES: usize = 768 << 10;
 const GARBAGE_BYTES: usize = 4 << 20;
 
 /// Each is a function that adds to one object, in this order.
-const PRELUDE: [&str; 4] = [
+const PRELUDE: [&str; 3] = [
     include_str!("../js/values.js"),
     include_str!("../js/messages.js"),
     include_str!("../js/globals.js"),
-    include_str!("../js/realm.js"),
 ];
+/// The last of the prelude, which makes globals of all that came before.
+const REALM: &str = include_str!("../js/realm.js");
 const NAMES: &str = include_str!("../js/names.js");
 
 type Intrinsics = (
@@ -37,6 +38,13 @@ type Intrinsics = (
     intrinsic::TypedArrays,
     intrinsic::Promise,
 );
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flavour {
+    Standard,
+    /// With Mirth's library too.
+    Mirth,
+}
 
 pub(crate) struct Sandbox {
     context: Context,
@@ -91,15 +99,19 @@ impl Sandbox {
         Ok(Self { context, limits, own_bytes: 0, known: HashSet::new() })
     }
 
-    pub fn new(libraries: &[Library], limits: Limits, is_frozen: bool) -> Result<Self, ScriptError> {
+    pub fn new(libraries: &[Library], limits: Limits, flavour: Flavour, is_frozen: bool) -> Result<Self, ScriptError> {
         let mut sandbox = Self::bare(limits)?;
         sandbox.prepare(&own_code(""), |ctx| {
             let heptad = Object::new(ctx.clone())?;
             heptad.set("host", host::functions(ctx)?)?;
-            for part in PRELUDE {
-                evaluate::<Function>(ctx, &own_code(part), "'use strict';", "")?
-                    .call::<_, ()>((heptad.clone(),))?;
+            let load = |part| evaluate::<Function>(ctx, &own_code(part), "'use strict';", "");
+            PRELUDE.iter().try_for_each(|part| load(part)?.call((heptad.clone(),)))?;
+            if flavour == Flavour::Mirth {
+                let methods = Vec::from_iter(heptad_e4x::METHODS.split_whitespace());
+                let library: Object = load(mirth::START)?.call((heptad.clone(), methods))?;
+                mirth::LIBRARY.iter().try_for_each(|part| load(part)?.call((library.clone(),)))?;
             }
+            load(REALM)?.call::<_, ()>((heptad.clone(),))?;
             for Library { code, names, extends_built_in } in libraries {
                 // One closure reads and writes all of a library's variables, so starting it costs little.
                 let mut opening =
@@ -123,6 +135,11 @@ impl Sandbox {
 
     pub fn check(&self, code: &Code, is_expression: bool) -> Result<(), ScriptError> {
         self.prepare(code, |ctx| as_function(ctx, code, is_expression).map(drop))
+    }
+
+    /// Calls a function of the prelude.
+    pub fn ask<T: for<'js> FromJs<'js>>(&self, function: &str, text: &str) -> Result<T, ScriptError> {
+        self.prepare(&own_code(""), |ctx| own(ctx, function)?.call((text,)))
     }
 
     /// What a library declares at its top level. None of it runs.
@@ -160,10 +177,14 @@ impl Sandbox {
 
     /// Also says whether the sandbox is fit for another run.
     pub fn run(&mut self, script: &Compiled, call: Call) -> (Result<Returned, ScriptError>, bool) {
-        let Compiled { id, code, role, is_expression, pool, .. } = script;
+        let Compiled { id, code, role, is_expression, pool, assembly, .. } = script;
         if self.known.insert(*id) {
-            if let Err(fault) = self.prepare(code, |ctx| {
-                own(ctx, "addScript")?.call::<_, ()>((*id, as_function(ctx, code, *is_expression)?))
+            if let Err(fault) = self.prepare(code, |ctx| match assembly {
+                Some(assembly) => {
+                    let make_scope: Function = evaluate(ctx, code, "", "")?;
+                    own(ctx, "addConnector")?.call::<_, ()>((*id, &*assembly.settings, make_scope))
+                }
+                None => own(ctx, "addScript")?.call((*id, as_function(ctx, code, *is_expression)?)),
             }) {
                 return (Err(fault), false);
             }

@@ -7,6 +7,7 @@ mod check;
 mod connection_test;
 mod delivery;
 mod fhir;
+mod import;
 mod init;
 mod messages;
 mod out_of_order;
@@ -30,6 +31,8 @@ use crate::invocation::Invocation;
 pub enum Command {
     /// Write a commented heptad.yaml and sample messages
     Init(init::Arguments),
+    /// Turn the exports of another engine into a site, offline
+    Import(import::Arguments),
     /// Check the configuration, offline
     Check,
     /// Show where each message in these files would go, why, and what would be sent, offline
@@ -105,6 +108,7 @@ impl Command {
     pub async fn run(self, invocation: &Invocation) -> Result<()> {
         match self {
             Self::Init(arguments) => init::run(arguments, invocation),
+            Self::Import(arguments) => import::run(arguments, invocation),
             Self::Check => check::run(invocation),
             Self::Route(arguments) => routing::route::run(arguments, invocation),
             Self::Test(arguments) => routing::test::run(arguments, invocation),

@@ -3,6 +3,7 @@
 mod backlog;
 mod cookbook;
 mod formats;
+mod mirth;
 mod offline;
 mod running;
 mod scripts;

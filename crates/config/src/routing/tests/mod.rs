@@ -4,6 +4,7 @@ mod findings;
 mod formats;
 mod matching;
 mod meaning;
+mod mirth;
 mod output;
 mod scripts;
 mod structure;

@@ -103,7 +103,9 @@ fn run_case(config: &Config, case: &Case, logs: &mut Vec<LogLine>) -> Result<Vec
     let name = case.file.as_ref().and_then(|file| file.file_name()).unwrap_or_default().to_string_lossy();
     for (number, raw) in (1..).zip(&messages) {
         let body = Body { format: origin.options.format, bytes: &raw.bytes, charset: raw.charset };
-        let found = match Trial::new(&config.rules, Arrival::now(origin.source(), &name), body, &world) {
+        let mut arrival = Arrival::now(origin.source(), &name);
+        arrival.accepted_at = case.at.map_or(arrival.accepted_at, |at| at.0);
+        let found = match Trial::new(&config.rules, arrival, body, &world) {
             Ok(mut trial) => {
                 logs.append(&mut trial.logs);
                 let not_rejected = case
@@ -200,7 +202,7 @@ fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
                 for (number, (expected, sent)) in (1..).zip(expected.iter().zip(&tried.sent)) {
                     let part = if tried.sent.len() > 1 { format!(", part {number}") } else { String::new() };
                     differences.extend(
-                        compare_copy(expected, sent)?.into_iter().map(|line| format!("{name}{part}: {line}")),
+                        compare_copy(case, expected, sent)?.into_iter().map(|line| format!("{name}{part}: {line}")),
                     );
                 }
             }
@@ -234,7 +236,7 @@ fn compare_document(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
     Ok(differences)
 }
 
-fn compare_copy(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
+fn compare_copy(case: &Case, expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
     if sent.format != Format::Hl7 {
         return compare_document(expected, sent);
     }
@@ -258,10 +260,12 @@ fn compare_copy(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
             bail!("give each expected message its own item under `sent`")
         };
         let wanted = wanted.text();
-        let changes = diff(&Message::parse(&wanted)?, &message);
+        let mut changes = diff(&Message::parse(&wanted)?, &message);
         if changes.is_empty() && wanted != sent.text {
             differences.push(differs("the text", &wanted, &sent.text));
         }
+        let is_ignored = |path: heptad_hl7::Path| case.ignore.iter().any(|it| (it.segment, it.field) == (path.segment, path.field));
+        changes.retain(|change| !change.path.parse().is_ok_and(is_ignored));
         differences.extend(changes.into_iter().map(|Change { path, before, after }| match (before, after) {
             (Some(expected), Some(seen)) => differs(&path, &expected, &seen),
             (Some(expected), None) => format!("{path} is missing: {}", quoted(&expected)),

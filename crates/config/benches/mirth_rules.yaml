@@ -1,0 +1,1 @@
+[ set: { path: MSH-5.1, value: EMR }, copy: { from: MSH-4.1, to: MSH-6.1 }, copy: { from: PID-3.1, to: PID-2.1 }, pad: { path: PID-2.1, width: 10, with: '0' }, case: { path: PID-5.1, to: upper }, map: { path: PV1-2, values: { I: INP, O: OUT }, missing: keep }, let: { mrn: '{PID-2.1}' }, renumber: { names: OBX } ]

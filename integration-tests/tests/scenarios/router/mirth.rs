@@ -1,0 +1,125 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use futures::StreamExt;
+use heptad_integration_tests::{Engine, Message, Receiver, Site, control_ids};
+use serde_json::{Value, json};
+
+fn cases() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("mirth")
+}
+
+fn export(case: &str) -> String {
+    fs::read_to_string(cases().join(case).join("channel.xml")).unwrap()
+}
+
+/// As `expected.json` has it.
+fn outcome(entry: &Value, destination: &Value) -> Value {
+    let tried = entry["destinations"].as_array().unwrap().iter().find(|tried| tried["name"] == *destination);
+    match tried.map(|tried| (&tried["parked"], &tried["sent"][0]["text"])) {
+        None | Some((Value::String(_), _)) => json!("error"),
+        Some((_, Value::Null)) => json!("filtered"),
+        Some((_, text)) => json!({ "sent": text }),
+    }
+}
+
+async fn compare(case: PathBuf) {
+    let (site, folder) = (Site::empty(), case.to_str().unwrap());
+    let channel = &site.json(&["import", "mirth", folder, "--into", "."]).await["channels"][0];
+    assert_ne!(channel["state"], "unsupported", "{channel}");
+
+    let expected: Value = serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
+    let inputs = expected["inputs"].as_object().unwrap();
+    let files = Vec::from_iter(inputs.keys().map(|name| format!("{folder}/inputs/{name}")));
+    let mut arguments = vec!["route", "--json", "--source", channel["source"].as_str().unwrap()];
+    arguments.extend(files.iter().map(String::as_str));
+    let entries: Vec<Value> = serde_json::from_slice(&site.try_run(&arguments).await.stdout).unwrap();
+    assert_eq!(entries.len(), inputs.len(), "{folder}");
+    for ((input, results), entry) in inputs.iter().zip(&entries) {
+        for (name, result) in results.as_object().unwrap() {
+            assert_eq!(outcome(entry, &channel["destinations"][name]), *result, "{folder}, {input} to {name}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_imported_channel_sends_what_mirth_sent() {
+    let folders = fs::read_dir(cases()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    futures::stream::iter(folders).for_each_concurrent(2, compare).await;
+}
+
+#[tokio::test]
+async fn an_import_repeats_itself_and_overwrites_nothing_unasked() {
+    let site = Site::empty();
+    site.write("channel.xml", export("js-set-fields"));
+    site.write("map.properties", "lis.password = s3cret\n");
+    let import = ["import", "mirth", "channel.xml", "map.properties", "--into", "site"];
+    assert!(site.run(&import).await.contains("1 ready, 0 attention, 0 unsupported"));
+    site.run(&import).await;
+    assert_eq!(fs::metadata(site.path("site/passwords.yaml")).unwrap().permissions().mode() & 0o777, 0o600);
+
+    let script = "site/channels/js-set-fields/source-transformer.js";
+    site.write(script, "// mine");
+    assert!(site.refused(&import).await.contains("source-transformer.js exists already"));
+    assert_eq!(fs::read_to_string(site.path(script)).unwrap(), "// mine");
+    site.run(&[&import[..], &["--force"]].concat()).await;
+    assert!(fs::read_to_string(site.path(script)).unwrap().contains("BILLING"));
+}
+
+#[tokio::test]
+async fn exported_messages_become_tests_that_notice_a_difference() {
+    let (site, channel) = (Site::empty(), export("message-builder"));
+    let id = channel.split(['<', '>']).skip_while(|piece| *piece != "id").nth(1).unwrap();
+    let case = cases().join("message-builder");
+    let expected: Value = serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
+    let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('\r', "&#xd;");
+    let raw = escaped(&fs::read_to_string(case.join("inputs/1.hl7")).unwrap());
+    let sent = escaped(expected["inputs"]["1.hl7"]["Out"]["sent"].as_str().unwrap());
+    let message = |number: u8, sent: &str| {
+        let record = escaped(&format!("<TcpDispatcherProperties><template>{sent}</template></TcpDispatcherProperties>"));
+        format!(
+            "<message><messageId>{number}</messageId><channelId>{id}</channelId><connectorMessages>
+             <entry><int>0</int><connectorMessage><status>TRANSFORMED</status><raw><content>{raw}</content></raw></connectorMessage></entry>
+             <entry><int>1</int><connectorMessage><status>SENT</status><sent><content>{record}</content></sent></connectorMessage></entry>
+             </connectorMessages></message>\n"
+        )
+    };
+    site.write("exports/channel.xml", &channel);
+    site.write("exports/messages.xml", message(1, &sent) + &message(2, &sent.replace("MAIN", "WEST")));
+    site.run(&["import", "mirth", "exports", "--into", "."]).await;
+
+    let printed = String::from_utf8(site.try_run(&["test"]).await.stdout).unwrap();
+    assert!(printed.contains("ok    message-builder-1") && printed.contains("FAIL  message-builder-2"), "{printed}");
+    assert!(printed.contains("WEST") && printed.contains("1 passed, 1 failed"), "{printed}");
+}
+
+#[tokio::test]
+async fn a_running_channel_keeps_its_global_maps_and_routes_to_another() {
+    let (emr, audit) = (Receiver::start().await, Receiver::start().await);
+    let engine = Engine::new("").await;
+    engine.write("deploy.js", "$gc('count', 40);");
+    engine.write("count.js", "$gc('count', $gc('count') + 1);\nmsg.MSH['MSH.10']['MSH.10.1'] = 'N' + $('count');\nrouter.routeMessage('Audit', connectorMessage.getRawData());");
+    engine.configure(&format!(
+        "sources:
+  adt:
+    folder: {{ path: in, poll: 50ms }}
+    transform: [script: {{ mirth: {{ channel: ADT, deploy: deploy.js, transformer: count.js, routes_to: Audit }} }}]
+  audit: {{}}
+destinations:
+  emr: {{ sources: adt, link: emr }}
+  routed: {{ sources: adt, link: routed, transform: [script: {{ mirth: {{ channel: ADT, routed_to: Audit }} }}] }}
+  audit: {{ sources: audit, link: audit }}
+links:
+  emr: {{ mllp: {{ address: '{}' }} }}
+  routed: {{ source: audit }}
+  audit: {{ mllp: {{ address: '{}' }} }}",
+        emr.address(),
+        audit.address()
+    ));
+    engine.drop_messages("in/1.hl7", &[Message::adt("A", "P1"), Message::adt("B", "P2")]);
+    engine.start_all();
+    assert_eq!(control_ids(&emr.wait_for(2).await), ["N41", "N42"]);
+    assert_eq!(control_ids(&audit.wait_for(2).await), ["A", "B"]);
+    assert_eq!(engine.sql("select value from heptad_script_state where key = 'globalChannelMap/ADT/count'").await, ["42"]);
+}
