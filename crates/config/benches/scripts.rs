@@ -56,7 +56,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mirth = serde_json::json!([{ "script": { "mirth": { "channel": "ADT", "transformer": MIRTH_TRANSFORMER } } }]);
     let by_rules = microseconds(&config("", [MIRTH_RULES.trim().to_owned()].into_iter())?)?;
     let by_mirth = microseconds(&config("", [mirth.to_string()].into_iter())?)?;
-    println!("A 15-line transformer of Mirth's: {by_mirth:.1} µs a message, {:.1} times the equal rules", by_mirth / by_rules);
+    println!(
+        "A 15-line transformer of Mirth's: {by_mirth:.1} µs a message, {:.1} times the equal rules",
+        by_mirth / by_rules
+    );
     if by_mirth > MIRTH_LIMIT_MICROSECONDS {
         return Err(format!("that is more than {MIRTH_LIMIT_MICROSECONDS} µs").into());
     }

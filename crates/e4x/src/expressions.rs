@@ -185,7 +185,11 @@ impl Translator<'_> {
                 let operand = self.nested(Self::unary)?;
                 match (operand.shape, operand.value) {
                     (Shape::Name, Value::Path(name)) => {
-                        self.wrap(start, &format!("(typeof {name}==\"undefined\"?\"undefined\":$e4x.type("), "))");
+                        self.wrap(
+                            start,
+                            &format!("(typeof {name}==\"undefined\"?\"undefined\":$e4x.type("),
+                            "))",
+                        );
                         self.usage.declared.insert(name);
                     }
                     _ => self.wrap(start, " $e4x.type(", ")"),

@@ -47,7 +47,8 @@ impl Translator<'_> {
             }
             (_, "/" | "/=") => {
                 let rest = &self.source[token.start..];
-                let length = pattern_length(rest).ok_or_else(|| self.error("this pattern is never closed"))?;
+                let length =
+                    pattern_length(rest).ok_or_else(|| self.error("this pattern is never closed"))?;
                 self.out += &rest[..length];
                 self.resume(token.start + length);
             }
@@ -67,7 +68,9 @@ impl Translator<'_> {
     fn variable(&mut self) -> Expression {
         let (start, name) = (self.out.len(), self.token.text);
         if self.within.predicate && self.peek().text != "(" {
-            self.replace(&format!(" $e4x.child($node,\"{name}\",typeof {name}==\"undefined\"?undefined:{name})"));
+            self.replace(&format!(
+                " $e4x.child($node,\"{name}\",typeof {name}==\"undefined\"?undefined:{name})"
+            ));
             return Expression::new(start, Shape::Other);
         }
         self.usage.references.push(Reference { path: name.to_owned(), line: self.line, arguments: None });
@@ -86,7 +89,8 @@ impl Translator<'_> {
         let Some(only) = items.pop().filter(|_| items.is_empty()) else {
             return Ok(Expression::new(start, Shape::Other));
         };
-        let is_operand = ["typeof", "delete"].iter().any(|word| self.source[..opening].trim_end().ends_with(word));
+        let is_operand =
+            ["typeof", "delete"].iter().any(|word| self.source[..opening].trim_end().ends_with(word));
         Ok(match only.shape {
             // `delete` and `typeof` need the name or the property itself.
             Shape::Name | Shape::Member(_) if is_operand => {

@@ -23,7 +23,8 @@ impl Translator<'_> {
                 "." | ".." => {
                     let is_descendant = self.replace("") == "..";
                     let at = self.out.len();
-                    let is_plain = !is_descendant && self.token.kind == Kind::Name && self.peek().text != "::";
+                    let is_plain =
+                        !is_descendant && self.token.kind == Kind::Name && self.peek().text != "::";
                     match is_plain {
                         true => (Shape::Member(at), self.property(current.value)),
                         false => (Shape::Member(at), self.xml_key(if is_descendant { ".." } else { "" })?),

@@ -14,7 +14,10 @@ fn e4x_becomes_keys_and_calls() {
         ("a.length() < b.length", "a.length$()<b.length;"),
         ("for each (x in y) ;", "for(xof$e4x.each((y)));"),
         ("delete(a.b[0])", "$e4x.remove(a.b,(0));"),
-        ("a.b += <c d={e}>{f}</c>", r#"$e4x.addTo(a,"b",()=>($e4x.literal(`<cd=${$e4x.quoted((e))}>${$e4x.content((f))}</c>`)));"#),
+        (
+            "a.b += <c d={e}>{f}</c>",
+            r#"$e4x.addTo(a,"b",()=>($e4x.literal(`<cd=${$e4x.quoted((e))}>${$e4x.content((f))}</c>`)));"#,
+        ),
         ("a.(@k == 1)", r#"a.$where($node=>($e4x.equal($node["@"+"k"],1)));"#),
         ("a.ns::b", r#"a[""+$e4x.qualifier(ns)+"b"];"#),
     ] {
@@ -47,7 +50,10 @@ fn size_and_nesting_are_limited() {
 
 #[test]
 fn usage_tells_what_is_called_with_what() {
-    let usage = translate("var url = $cfg('db');\nfunction f(p) { q = java.util.UUID.randomUUID(url, 'x').y() }").unwrap().usage;
+    let usage =
+        translate("var url = $cfg('db');\nfunction f(p) { q = java.util.UUID.randomUUID(url, 'x').y() }")
+            .unwrap()
+            .usage;
     let call = usage.references.iter().find(|reference| reference.root() == "java").unwrap();
     assert_eq!((&*call.path, call.line), ("java.util.UUID.randomUUID", 2));
     assert!(matches!(&call.arguments.as_ref().unwrap()[..], [Value::Path(_), Value::Text(..)]));

@@ -1,7 +1,8 @@
 //! Cuts a script into tokens. Patterns, templates and XML are read by the parser, which knows where they may stand.
 
 /// Longest first.
-const SIGNS: &str = ">>>= === !== >>> <<= >>= ... **= => == != <= >= && || ++ -- += -= *= /= %= &= |= ^= << >> ** .. ::";
+const SIGNS: &str =
+    ">>>= === !== >>> <<= >>= ... **= => == != <= >= && || ++ -- += -= *= /= %= &= |= ^= << >> ** .. ::";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -38,9 +39,10 @@ impl<'a> Token<'a> {
                 (Kind::Number, number_length(rest))
             }
             Some(first) if is_in_name(first) => (Kind::Name, name_length(rest)),
-            Some(first) => {
-                (Kind::Sign, SIGNS.split(' ').find(|sign| rest.starts_with(sign)).map_or(first.len_utf8(), str::len))
-            }
+            Some(first) => (
+                Kind::Sign,
+                SIGNS.split(' ').find(|sign| rest.starts_with(sign)).map_or(first.len_utf8(), str::len),
+            ),
         };
         Self { kind, text: &rest[..length], start, line_feeds: source[from..start].matches('\n').count() }
     }
@@ -81,7 +83,10 @@ fn number_length(rest: &str) -> usize {
     if rest[end..].starts_with('.') && rest[..end].bytes().all(|byte| byte.is_ascii_digit()) {
         end += 1 + name_length(&rest[end + 1..]);
     }
-    if rest[..end].ends_with(['e', 'E']) && !rest[..end].contains(['x', 'X']) && rest[end..].starts_with(['+', '-']) {
+    if rest[..end].ends_with(['e', 'E'])
+        && !rest[..end].contains(['x', 'X'])
+        && rest[end..].starts_with(['+', '-'])
+    {
         end += 1 + name_length(&rest[end + 1..]);
     }
     end

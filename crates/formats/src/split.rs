@@ -91,7 +91,10 @@ pub fn split(bytes: &[u8], options: Options) -> Vec<Piece> {
 impl Splitter {
     pub fn new(options: Options) -> Self {
         Self(match options.format {
-            Format::Hl7 => Stage::Hl7(Box::new(heptad_hl7::Splitter::new(options.read)), (options.take == Some(Take::AsSent)).then(Ending::default)),
+            Format::Hl7 => Stage::Hl7(
+                Box::new(heptad_hl7::Splitter::new(options.read)),
+                (options.take == Some(Take::AsSent)).then(Ending::default),
+            ),
             _ => Stage::Gathering(options, Vec::new()),
         })
     }

@@ -9,8 +9,9 @@ use regex::{Captures, Regex};
 const HIDDEN: u32 = 0xF_0000;
 const MAX_DEPTH: usize = 100;
 
-static CONTROL: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(r"&#x0*(1?[0-9a-fA-F]);|&#0*([12]?\d|3[01]);|[\x00-\x08\x0b\x0c\x0e-\x1f]"));
+static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
+    crate::pattern(r"&#x0*(1?[0-9a-fA-F]);|&#0*([12]?\d|3[01]);|[\x00-\x08\x0b\x0c\x0e-\x1f]")
+});
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(?m)^\s*<\?xml\s[^>]*\?>"));
 static TAG: LazyLock<Regex> =
     LazyLock::new(|| crate::pattern(r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->|(?<tag></?[^!?<>][^<>]*>)"));
@@ -34,20 +35,30 @@ impl Element {
             format!("&#{};", HIDDEN + code.unwrap_or(found[0].as_bytes()[0].into()))
         };
         let keep_lines = |found: &Captures| "\n".repeat(found[0].matches('\n').count());
-        let text = format!("<export>{}</export>", CONTROL.replace_all(&DECLARATION.replace_all(text, keep_lines), hide));
+        let text = format!(
+            "<export>{}</export>",
+            CONTROL.replace_all(&DECLARATION.replace_all(text, keep_lines), hide)
+        );
         let mut depth = 0usize;
         for tag in TAG.captures_iter(&text).filter_map(|found| found.name("tag")).map(|tag| tag.as_str()) {
-            depth = if tag.starts_with("</") { depth.saturating_sub(1) } else { depth + usize::from(!tag.ends_with("/>")) };
+            depth = if tag.starts_with("</") {
+                depth.saturating_sub(1)
+            } else {
+                depth + usize::from(!tag.ends_with("/>"))
+            };
             if depth > MAX_DEPTH {
                 return Err(format!("it nests more than {MAX_DEPTH} deep"));
             }
         }
-        let document = roxmltree::Document::parse(&text).map_err(|error| format!("it is not whole XML: {error}"))?;
+        let document =
+            roxmltree::Document::parse(&text).map_err(|error| format!("it is not whole XML: {error}"))?;
         Ok(Self::of(document.root_element()))
     }
 
     fn of(node: roxmltree::Node) -> Self {
-        let reveal = |c: char| u32::from(c).checked_sub(HIDDEN).filter(|code| *code < 32).and_then(char::from_u32).unwrap_or(c);
+        let reveal = |c: char| {
+            u32::from(c).checked_sub(HIDDEN).filter(|code| *code < 32).and_then(char::from_u32).unwrap_or(c)
+        };
         let children = Vec::from_iter(node.children().filter(|child| child.is_element()).map(Self::of));
         let texts = node.children().filter(|child| child.is_text() && children.is_empty());
         Self {
@@ -104,7 +115,9 @@ impl Element {
 
     /// Of a map: each key with its value's element.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        self.children.iter().filter_map(|entry| Some((entry.children.first()?.value(), entry.children.get(1)?)))
+        self.children
+            .iter()
+            .filter_map(|entry| Some((entry.children.first()?.value(), entry.children.get(1)?)))
     }
 
     /// Of a map whose values are texts, or lists of them.
@@ -124,7 +137,10 @@ impl Element {
 
     /// The options within it that have a value and were never read. `is_known` leaves out one, with all that is in it.
     pub fn unread(&self, is_known: &dyn Fn(&str, &str) -> bool) -> Vec<&str> {
-        let open = self.children.iter().filter(|child| !child.is_read.get() && !is_known(&child.name, child.text.trim()));
+        let open = self
+            .children
+            .iter()
+            .filter(|child| !child.is_read.get() && !is_known(&child.name, child.text.trim()));
         let mut names = Vec::new();
         for child in open {
             let is_list = child.children.iter().any(|item| matches!(&*item.name, "entry" | "string" | "int"));

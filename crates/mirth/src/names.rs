@@ -8,7 +8,9 @@ const MAX_LENGTH: usize = 60;
 /// Lower-case letters, digits and hyphens.
 pub(crate) fn slug(name: &str) -> String {
     let ascii = deunicode::deunicode(name).to_ascii_lowercase();
-    let mut slug = Vec::from_iter(ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())).join("-");
+    let mut slug =
+        Vec::from_iter(ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()))
+            .join("-");
     slug.truncate(MAX_LENGTH);
     if slug.is_empty() { "unnamed".to_owned() } else { slug.trim_end_matches('-').to_owned() }
 }
@@ -20,6 +22,9 @@ impl Names {
     /// That name, or if it is taken, the same with a number.
     pub fn claim(&mut self, name: &str) -> String {
         let numbered = (2..).map(|number| format!("{name}-{number}"));
-        std::iter::once(name.to_owned()).chain(numbered).find(|name| self.0.insert(name.clone())).unwrap_or_default()
+        std::iter::once(name.to_owned())
+            .chain(numbered)
+            .find(|name| self.0.insert(name.clone()))
+            .unwrap_or_default()
     }
 }

@@ -13,7 +13,12 @@ use crate::{State, connectors};
 const TEMPLATES: [&str; 5] = ["template", "channelTemplate", "content", "body", "envelope"];
 
 /// Gives how many tests each channel has.
-pub(crate) fn add_tests(context: &Context, drafts: &[Draft], site: &mut Site, left_out: &mut Vec<String>) -> Vec<usize> {
+pub(crate) fn add_tests(
+    context: &Context,
+    drafts: &[Draft],
+    site: &mut Site,
+    left_out: &mut Vec<String>,
+) -> Vec<usize> {
     let mut tests = vec![Map::default(); drafts.len()];
     let (mut names, mut skipped) = (Names::default(), BTreeMap::<&str, usize>::new());
     for message in &context.export.messages {
@@ -22,15 +27,26 @@ pub(crate) fn add_tests(context: &Context, drafts: &[Draft], site: &mut Site, le
             *skipped.entry("their channel is not in the site").or_default() += 1;
             continue;
         };
-        let name = names.claim(&format!("{}-{}", drafts[index].source, message.number("messageId").unwrap_or_default()));
+        let name = names.claim(&format!(
+            "{}-{}",
+            drafts[index].source,
+            message.number("messageId").unwrap_or_default()
+        ));
         match test(&drafts[index], message, &format!("tests/{}/{name}", drafts[index].source), site) {
             Ok(test) => tests[index].set(&name, test),
             Err(reason) => *skipped.entry(reason).or_default() += 1,
         }
     }
-    left_out.extend(skipped.into_iter().map(|(reason, count)| format!("{count} of the messages gave no test, since {reason}.")));
+    left_out.extend(
+        skipped
+            .into_iter()
+            .map(|(reason, count)| format!("{count} of the messages gave no test, since {reason}.")),
+    );
     for (draft, tests) in drafts.iter().zip(&tests).filter(|(_, tests)| !tests.is_empty()) {
-        let text = format!("# What Mirth did with real messages. Run `heptad test`.\n{}", Map::of("tests", tests.clone()).document());
+        let text = format!(
+            "# What Mirth did with real messages. Run `heptad test`.\n{}",
+            Map::of("tests", tests.clone()).document()
+        );
         site.add(&format!("tests/{}.yaml", draft.source), text, true);
     }
     tests.iter().map(|tests| tests.0.len()).collect()
@@ -38,29 +54,50 @@ pub(crate) fn add_tests(context: &Context, drafts: &[Draft], site: &mut Site, le
 
 fn test(draft: &Draft, message: &Element, folder: &str, site: &mut Site) -> Result<Map, &'static str> {
     let parts = Vec::from_iter(message.find("connectorMessages").into_iter().flat_map(Element::entries));
-    let (_, source) = parts.iter().find(|(number, _)| *number == "0").ok_or("the source's part was not exported")?;
+    let (_, source) =
+        parts.iter().find(|(number, _)| *number == "0").ok_or("the source's part was not exported")?;
     if source.is("raw/encrypted") {
         return Err("they are encrypted");
     }
-    let raw = Some(source.text("raw/content")).filter(|raw| !raw.is_empty()).ok_or("Mirth no longer has their content")?;
+    let raw = Some(source.text("raw/content"))
+        .filter(|raw| !raw.is_empty())
+        .ok_or("Mirth no longer has their content")?;
     if draft.channel.find("sourceConnector/properties").is_some_and(connectors::is_binary) {
         return Err("they came as bytes");
     }
     if message.is_not("processed") {
         return Err("Mirth had not finished with them");
     }
-    let given = source.find("sourceMapContent/content").map(|map| map.find("m").unwrap_or(map)).into_iter().flat_map(Element::entries);
+    let given = source
+        .find("sourceMapContent/content")
+        .map(|map| map.find("m").unwrap_or(map))
+        .into_iter()
+        .flat_map(Element::entries);
     let name = given.filter(|(key, _)| *key == "originalFilename").map(|(_, name)| name.value()).last();
-    let is_plain = |name: &&str| !name.starts_with('.') && (1..200).contains(&name.len()) && !name.contains(|c: char| c.is_control() || "/\\".contains(c));
+    let is_plain = |name: &&str| {
+        !name.starts_with('.')
+            && (1..200).contains(&name.len())
+            && !name.contains(|c: char| c.is_control() || "/\\".contains(c))
+    };
     let file = format!("{folder}/in/{}", name.filter(is_plain).unwrap_or("message"));
-    let reads_rows = draft.channel.text("sourceConnector/transportName") == "Database Reader" && !draft.channel.is("sourceConnector/properties/useScript");
+    let reads_rows = draft.channel.text("sourceConnector/transportName") == "Database Reader"
+        && !draft.channel.is("sourceConnector/properties/useScript");
     let mut files = vec![(file.clone(), if reads_rows { as_row(raw)? } else { raw.to_owned() })];
-    let time = source.text("receivedDate/time").trim().parse().ok().and_then(|time| jiff::Timestamp::from_millisecond(time).ok());
+    let time = source
+        .text("receivedDate/time")
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|time| jiff::Timestamp::from_millisecond(time).ok());
 
     let (mut reached, mut sent, mut parked) = (Vec::new(), Map::default(), Map::default());
     for connector in draft.channel.items("destinationConnectors") {
-        let part = parts.iter().find(|(number, part)| *number == connector.text("metaDataId") && part.text("status") != "FILTERED");
-        let Some((name, (_, part))) = draft.destinations.get(connector.text("name")).zip(part) else { continue };
+        let part = parts.iter().find(|(number, part)| {
+            *number == connector.text("metaDataId") && part.text("status") != "FILTERED"
+        });
+        let Some((name, (_, part))) = draft.destinations.get(connector.text("name")).zip(part) else {
+            continue;
+        };
         reached.push(name);
         if part.text("status") == "ERROR" && part.find("encoded").is_none() && part.find("sent").is_none() {
             parked.set(name, "");
@@ -69,7 +106,8 @@ fn test(draft: &Draft, message: &Element, folder: &str, site: &mut Site) -> Resu
             sent.set(name, Map::of("file", format!("{folder}/{name}.sent")));
         }
     }
-    let test = Map::of("source", &draft.source).with("file", file).with("at", time.map(|time| time.to_string()));
+    let test =
+        Map::of("source", &draft.source).with("file", file).with("at", time.map(|time| time.to_string()));
     // Heptad parks the copies that Mirth never made, and its own destinations are not in Mirth's record.
     for (name, earlier) in draft.followers() {
         parked.set(name, parked.get(earlier).is_some().then_some(""));
@@ -101,6 +139,8 @@ fn what_was_sent(connector: &Element, part: &Element) -> Option<String> {
 /// A `database` source gives JSON where a Database Reader gave XML.
 fn as_row(result: &str) -> Result<String, &'static str> {
     let document = Element::parse(result).map_err(|_| "they are no rows")?;
-    let cells = document.items("result").iter().map(|cell| format!("{}:{}", serde_json::Value::from(&*cell.name), serde_json::Value::from(cell.value())));
+    let cells = document.items("result").iter().map(|cell| {
+        format!("{}:{}", serde_json::Value::from(&*cell.name), serde_json::Value::from(cell.value()))
+    });
     Ok(format!("{{{}}}", Vec::from_iter(cells).join(",")))
 }

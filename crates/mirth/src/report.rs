@@ -88,7 +88,8 @@ fn inert(text: &str) -> String {
 }
 
 pub(crate) fn markdown(channels: &[ChannelReport], left_out: &[String]) -> String {
-    let counts = State::ALL.map(|state| format!("{} {state}", channels.iter().filter(|channel| channel.state == state).count()));
+    let counts = State::ALL
+        .map(|state| format!("{} {state}", channels.iter().filter(|channel| channel.state == state).count()));
     let mut text = format!(
         "# Channels: {}\n\n\
          | State | Means |\n|---|---|\n\
@@ -107,13 +108,28 @@ pub(crate) fn markdown(channels: &[ChannelReport], left_out: &[String]) -> Strin
     }
     for channel in sorted.iter().filter(|channel| !channel.notes.is_empty()) {
         text += &format!("\n## {}: {}\n", inert(&channel.name), channel.state);
-        for (state, heading) in [(State::Unsupported, "Why it is left out"), (State::Attention, "To do"), (State::Ready, "To know")] {
-            let items = channel.notes.iter().filter(|note| note.state == state).map(|note| format!("- {}\n", inert(&note.to_string())));
-            text.extend(Some(String::from_iter(items)).filter(|items| !items.is_empty()).map(|items| format!("\n{heading}:\n\n{items}")));
+        for (state, heading) in [
+            (State::Unsupported, "Why it is left out"),
+            (State::Attention, "To do"),
+            (State::Ready, "To know"),
+        ] {
+            let items = channel
+                .notes
+                .iter()
+                .filter(|note| note.state == state)
+                .map(|note| format!("- {}\n", inert(&note.to_string())));
+            text.extend(
+                Some(String::from_iter(items))
+                    .filter(|items| !items.is_empty())
+                    .map(|items| format!("\n{heading}:\n\n{items}")),
+            );
         }
     }
     if !left_out.is_empty() {
-        text += &format!("\n## Not imported\n\n{}", String::from_iter(left_out.iter().map(|what| format!("- {}\n", inert(what)))));
+        text += &format!(
+            "\n## Not imported\n\n{}",
+            String::from_iter(left_out.iter().map(|what| format!("- {}\n", inert(what))))
+        );
     }
     format!("{text}\n{DIFFERENCES}")
 }

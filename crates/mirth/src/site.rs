@@ -15,7 +15,8 @@ use crate::yaml::{Map, Yaml, scalar};
 use crate::{Export, proof};
 
 const PASSWORDS: &str = "passwords.yaml";
-const PASSWORDS_HEADING: &str = "# The entries that hold a password. Keep this file out of version control.\n";
+const PASSWORDS_HEADING: &str =
+    "# The entries that hold a password. Keep this file out of version control.\n";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SiteFile {
@@ -92,7 +93,8 @@ impl Site {
         };
         let mut drafts = Vec::from_iter((0..export.channels.len()).map(|index| Draft::of(&context, index)));
         for Fault { channel, cause } in faults {
-            drafts[*channel].note_on_source(State::Unsupported, format!("`heptad check` refuses it: {cause}"));
+            drafts[*channel]
+                .note_on_source(State::Unsupported, format!("`heptad check` refuses it: {cause}"));
         }
         let mut shared = shared_entries(&context, &mut drafts);
         let (mut site, mut left_out) = (Self::default(), export.left_out.clone());
@@ -101,28 +103,47 @@ impl Site {
         // Each file's heading, and its entries with their channels.
         let mut documents: BTreeMap<String, (String, Vec<(Option<usize>, Entry)>)> = BTreeMap::new();
         for (index, draft) in drafts.iter_mut().enumerate() {
-            let passwords = if draft.state() == State::Unsupported { format!("unsupported/{PASSWORDS}") } else { PASSWORDS.to_owned() };
+            let passwords = if draft.state() == State::Unsupported {
+                format!("unsupported/{PASSWORDS}")
+            } else {
+                PASSWORDS.to_owned()
+            };
             documents.insert(draft.file(), (draft.heading(&passwords), Vec::new()));
             for entry in std::mem::take(&mut draft.entries) {
                 let file = if entry.value.has_secret() { passwords.clone() } else { draft.file() };
-                documents.entry(file).or_insert((PASSWORDS_HEADING.to_owned(), Vec::new())).1.push((Some(index), entry));
+                documents
+                    .entry(file)
+                    .or_insert((PASSWORDS_HEADING.to_owned(), Vec::new()))
+                    .1
+                    .push((Some(index), entry));
             }
         }
         for entry in shared.extract_if(.., |entry| entry.value.has_secret()) {
-            documents.entry(PASSWORDS.to_owned()).or_insert((PASSWORDS_HEADING.to_owned(), Vec::new())).1.push((None, entry));
+            documents
+                .entry(PASSWORDS.to_owned())
+                .or_insert((PASSWORDS_HEADING.to_owned(), Vec::new()))
+                .1
+                .push((None, entry));
         }
         let mut included = vec!["channels/*.yaml"];
         included.extend(documents.contains_key(PASSWORDS).then_some(PASSWORDS));
         included.extend(tests.iter().any(|count| *count > 0).then_some("tests/*.yaml"));
-        let heading = format!("# Imported from Mirth. REPORT.md says what is left to do.\n{}", Map::of("include", included).document());
-        documents.insert("heptad.yaml".to_owned(), (heading, shared.into_iter().map(|entry| (None, entry)).collect()));
+        let heading = format!(
+            "# Imported from Mirth. REPORT.md says what is left to do.\n{}",
+            Map::of("include", included).document()
+        );
+        documents.insert(
+            "heptad.yaml".to_owned(),
+            (heading, shared.into_iter().map(|entry| (None, entry)).collect()),
+        );
 
         let mut places = BTreeMap::new();
         for (file, (heading, entries)) in documents {
             site.add_document(&file, heading, &entries, &mut places);
         }
         site.add_scripts(&context, &drafts);
-        site.channels = drafts.into_iter().zip(tests).map(|(draft, tests)| report_of(draft, tests, &places)).collect();
+        site.channels =
+            drafts.into_iter().zip(tests).map(|(draft, tests)| report_of(draft, tests, &places)).collect();
         site.add("REPORT.md", report::markdown(&site.channels, &left_out), false);
         site.add(".gitignore", format!("{PASSWORDS}\ntests/\ndata/\n"), false);
         Ok(site)
@@ -130,7 +151,10 @@ impl Site {
 
     /// The channel whose entry is at this line of a file.
     pub fn channel_at(&self, file: &str, line: usize) -> Option<usize> {
-        self.owners.range((file.to_owned(), 0)..=(file.to_owned(), line)).next_back().map(|(_, channel)| *channel)
+        self.owners
+            .range((file.to_owned(), 0)..=(file.to_owned(), line))
+            .next_back()
+            .map(|(_, channel)| *channel)
     }
 
     pub(crate) fn add(&mut self, path: &str, text: String, is_private: bool) {
@@ -138,7 +162,13 @@ impl Site {
     }
 
     /// Notes in `places` where each entry comes to stand.
-    fn add_document(&mut self, file: &str, mut text: String, entries: &[(Option<usize>, Entry)], places: &mut BTreeMap<Place, Place>) {
+    fn add_document(
+        &mut self,
+        file: &str,
+        mut text: String,
+        entries: &[(Option<usize>, Entry)],
+        places: &mut BTreeMap<Place, Place>,
+    ) {
         for section in SECTIONS {
             let own = Vec::from_iter(entries.iter().filter(|(_, entry)| entry.section == section));
             let map = Map(own.iter().map(|(_, entry)| (entry.name.clone(), entry.value.clone())).collect());
@@ -146,7 +176,9 @@ impl Site {
             text += &Map::of(section, map.nonempty()).document();
             for (channel, Entry { name, .. }) in own {
                 let key = format!("  {}:", scalar(name));
-                let line = 1 + above + text.lines().skip(above).position(|line| line.starts_with(&key)).unwrap_or_default();
+                let line = 1
+                    + above
+                    + text.lines().skip(above).position(|line| line.starts_with(&key)).unwrap_or_default();
                 places.insert(Place::Entry(section, name.clone()), Place::Line(file.to_owned(), line));
                 self.owners.extend(channel.map(|channel| ((file.to_owned(), line), channel)));
             }
@@ -170,11 +202,17 @@ impl Site {
 /// What belongs to no one channel.
 fn shared_entries(context: &Context, drafts: &mut [Draft]) -> Vec<Entry> {
     let mut entries = Vec::new();
-    let running = Vec::from_iter(drafts.iter().filter(|draft| draft.state() != State::Unsupported).map(|draft| draft.source.clone()));
+    let running = Vec::from_iter(
+        drafts.iter().filter(|draft| draft.state() != State::Unsupported).map(|draft| draft.source.clone()),
+    );
     let mut absent = BTreeSet::new();
     for draft in drafts.iter_mut().filter(|draft| running.contains(&draft.source)) {
-        for (place, target) in draft.targets.clone().into_iter().filter(|(_, target)| !running.contains(target)) {
-            let words = format!("Its channel is not in the site, so the source `{target}` in heptad.yaml only keeps the messages. Import both together");
+        for (place, target) in
+            draft.targets.clone().into_iter().filter(|(_, target)| !running.contains(target))
+        {
+            let words = format!(
+                "Its channel is not in the site, so the source `{target}` in heptad.yaml only keeps the messages. Import both together"
+            );
             draft.notes.push(Note { place, state: State::Attention, words });
             absent.insert(target);
         }
@@ -187,8 +225,13 @@ fn shared_entries(context: &Context, drafts: &mut [Draft]) -> Vec<Entry> {
         entries.push(Entry::new("connections", &name, Map::of("database", Map::of("url", url))));
     }
     // Any of its values may be a password.
-    let values = context.export.configuration.iter().map(|(key, value)| (key.clone(), Yaml::Secret(value.clone())));
-    entries.extend(Map(values.collect()).nonempty().map(|values| Entry::new("lookups", "configurationMap", Map::of("values", values))));
+    let values =
+        context.export.configuration.iter().map(|(key, value)| (key.clone(), Yaml::Secret(value.clone())));
+    entries.extend(
+        Map(values.collect())
+            .nonempty()
+            .map(|values| Entry::new("lookups", "configurationMap", Map::of("values", values))),
+    );
     entries
 }
 
@@ -199,7 +242,9 @@ fn report_of(draft: Draft, tests: usize, places: &BTreeMap<Place, Place>) -> Cha
     notes.sort();
     let mut said = BTreeSet::new();
     notes.retain(|note| match &note.place {
-        Place::Line(file, line) => said.insert((file.clone(), note.words.clone(), file.ends_with(".yaml").then_some(*line))),
+        Place::Line(file, line) => {
+            said.insert((file.clone(), note.words.clone(), file.ends_with(".yaml").then_some(*line)))
+        }
         Place::Entry(..) => true,
     });
     let name = draft.channel.text("name").to_owned();

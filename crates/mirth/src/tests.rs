@@ -6,7 +6,9 @@ const SENDER: &str = "<transportName>TCP Sender</transportName><properties><remo
     <template>${message.encodedData}</template></properties><responseTransformer><inboundDataType>HL7V2</inboundDataType></responseTransformer>";
 
 fn transformer(steps: &str) -> String {
-    format!("<transformer><elements>{steps}</elements><inboundDataType>HL7V2</inboundDataType><outboundDataType>HL7V2</outboundDataType></transformer>")
+    format!(
+        "<transformer><elements>{steps}</elements><inboundDataType>HL7V2</inboundDataType><outboundDataType>HL7V2</outboundDataType></transformer>"
+    )
 }
 
 fn script(code: &str) -> String {
@@ -65,8 +67,16 @@ fn a_file_as_it_is_saved_gives_the_same_site() {
     assert_eq!(import(&[&clean]).files, import(&[&saved]).files);
     let framed = import(&[&clean.replace("${message.encodedData}", "&#xb;${message.encodedData}")]);
     assert_eq!(framed.files["channels/a/to-emr-template.vm"].text, "\x0b${message.encodedData}");
-    for (bad, cause) in [(&clean[..99], "not whole XML"), ("<html/>", "no export"), ("PK..", "archive"), (&"<a>".repeat(999), "nests")] {
-        assert!(Export::default().add("x.xml", bad.as_bytes()).unwrap_err().to_string().contains(cause), "{cause}");
+    for (bad, cause) in [
+        (&clean[..99], "not whole XML"),
+        ("<html/>", "no export"),
+        ("PK..", "archive"),
+        (&"<a>".repeat(999), "nests"),
+    ] {
+        assert!(
+            Export::default().add("x.xml", bad.as_bytes()).unwrap_err().to_string().contains(cause),
+            "{cause}"
+        );
     }
 }
 
@@ -82,17 +92,39 @@ fn what_is_not_understood_is_named_with_its_line() {
         ("$r('d1');", "a destination's response"),
     ] {
         let site = import(&[&channel("A", &script(code), SENDER)]);
-        assert_eq!((site.channels[0].state, site.channels[0].notes.len()), (State::Attention, 1), "{}", notes(&site, 0));
-        assert!(notes(&site, 0).starts_with("channels/a/source-transformer.js:2: ") && notes(&site, 0).contains(words), "{}", notes(&site, 0));
+        assert_eq!(
+            (site.channels[0].state, site.channels[0].notes.len()),
+            (State::Attention, 1),
+            "{}",
+            notes(&site, 0)
+        );
+        assert!(
+            notes(&site, 0).starts_with("channels/a/source-transformer.js:2: ")
+                && notes(&site, 0).contains(words),
+            "{}",
+            notes(&site, 0)
+        );
     }
     let option = import(&[&channel("A", "", &SENDER.replace("<template>", "<turbo>9</turbo><template>"))]);
-    assert!(notes(&option, 0).starts_with("channels/a.yaml:13: Mirth's option `turbo`"), "{}", notes(&option, 0));
+    assert!(
+        notes(&option, 0).starts_with("channels/a.yaml:13: Mirth's option `turbo`"),
+        "{}",
+        notes(&option, 0)
+    );
 }
 
 #[test]
 fn what_cannot_run_is_left_out() {
-    let site = import(&[&channel("A", "<XsltStep/>", SENDER), &channel("B", "", "<transportName>JMS Sender</transportName>"), &channel("C", &script("if ("), SENDER)]);
-    assert!(site.channels.iter().all(|channel| channel.state == State::Unsupported && channel.file.starts_with("unsupported/")));
+    let site = import(&[
+        &channel("A", "<XsltStep/>", SENDER),
+        &channel("B", "", "<transportName>JMS Sender</transportName>"),
+        &channel("C", &script("if ("), SENDER),
+    ]);
+    assert!(
+        site.channels
+            .iter()
+            .all(|channel| channel.state == State::Unsupported && channel.file.starts_with("unsupported/"))
+    );
     assert!(notes(&site, 0).contains("source-transformer.js:1: Heptad cannot run an XSLT step"));
 }
 
@@ -102,7 +134,9 @@ fn a_password_leaves_the_script_for_a_private_file() {
     let site = import(&[&channel("A", &script(code), SENDER)]);
     assert_eq!(site.channels[0].state, State::Ready, "{}", notes(&site, 0));
     let holders = Vec::from_iter(site.files.iter().filter(|(_, file)| file.text.contains("cret")));
-    assert!(matches!(holders[..], [(path, file)] if path == "passwords.yaml" && file.is_private && file.text.contains("mysql://me:s3%2Fcret@db:3306/lis")));
+    assert!(
+        matches!(holders[..], [(path, file)] if path == "passwords.yaml" && file.is_private && file.text.contains("mysql://me:s3%2Fcret@db:3306/lis"))
+    );
 }
 
 #[test]
@@ -111,13 +145,24 @@ fn steps_on_the_header_become_rules() {
         <values><string>'ADT'</string></values></RuleBuilderRule></elements></filter>";
     let step = "<MessageBuilderStep><messageSegment>msg['MSH']['MSH.5']['MSH.5.1']</messageSegment><mapping>'EMR'</mapping></MessageBuilderStep>";
     let yaml = &import(&[&channel("A", step, &format!("{SENDER}{rule}"))]).files["channels/a.yaml"].text;
-    assert!(yaml.contains("- set: { path: MSH-5.1, value: EMR }") && yaml.contains("match: { MSH-9.1: { exact: ADT } }"), "{yaml}");
+    assert!(
+        yaml.contains("- set: { path: MSH-5.1, value: EMR }")
+            && yaml.contains("match: { MSH-9.1: { exact: ADT } }"),
+        "{yaml}"
+    );
 }
 
 #[test]
 fn a_second_channel_on_a_port_is_disabled_and_a_missing_one_is_stood_in_for() {
-    let writer = "<transportName>Channel Writer</transportName><properties><channelId>id-Z</channelId></properties>";
+    let writer =
+        "<transportName>Channel Writer</transportName><properties><channelId>id-Z</channelId></properties>";
     let site = import(&[&channel("A", "", writer), &channel("B", "", SENDER)]);
-    assert!(notes(&site, 0).contains("not in the site") && site.files["heptad.yaml"].text.contains("channel-id-z:"));
-    assert!(notes(&site, 1).contains("`a` has the same port") && site.files["channels/b.yaml"].text.contains("enabled: false"));
+    assert!(
+        notes(&site, 0).contains("not in the site")
+            && site.files["heptad.yaml"].text.contains("channel-id-z:")
+    );
+    assert!(
+        notes(&site, 1).contains("`a` has the same port")
+            && site.files["channels/b.yaml"].text.contains("enabled: false")
+    );
 }

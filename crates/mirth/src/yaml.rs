@@ -7,7 +7,8 @@ use regex::Regex;
 const LINE_WIDTH: usize = 100;
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\$\{[A-Za-z_]\w*(?::-[^{}\n]*)?\}"));
-static PLAIN: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"^[\p{L}\d/][\p{L}\d_/.@-]*(?:[ :][\p{L}\d_/.@-]+)*$"));
+static PLAIN: LazyLock<Regex> =
+    LazyLock::new(|| crate::pattern(r"^[\p{L}\d/][\p{L}\d_/.@-]*(?:[ :][\p{L}\d_/.@-]+)*$"));
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Yaml {
@@ -75,10 +76,18 @@ impl Map {
     fn block(&self, indent: &str) -> String {
         let entry = |(key, value): &(String, Yaml)| {
             let (key, line) = (scalar(key), value.flow());
-            let (fits, deeper) = (indent.len() + key.len() + line.len() < LINE_WIDTH && value.depth() < 3, format!("{indent}  "));
+            let (fits, deeper) = (
+                indent.len() + key.len() + line.len() < LINE_WIDTH && value.depth() < 3,
+                format!("{indent}  "),
+            );
             match value {
-                Yaml::Map(map) if !map.is_empty() && (!fits || indent.len() <= 2) => format!("{indent}{key}:\n{}", map.block(&deeper)),
-                Yaml::List(items) if !fits => format!("{indent}{key}:\n{}", String::from_iter(items.iter().map(|item| item.item(&deeper)))),
+                Yaml::Map(map) if !map.is_empty() && (!fits || indent.len() <= 2) => {
+                    format!("{indent}{key}:\n{}", map.block(&deeper))
+                }
+                Yaml::List(items) if !fits => format!(
+                    "{indent}{key}:\n{}",
+                    String::from_iter(items.iter().map(|item| item.item(&deeper)))
+                ),
                 _ => format!("{indent}{key}: {line}\n"),
             }
         };
@@ -106,7 +115,9 @@ impl Yaml {
 
     fn item(&self, indent: &str) -> String {
         match self {
-            Self::Map(map) if !map.is_empty() => format!("{indent}- {}", map.block(&format!("{indent}  ")).trim_start()),
+            Self::Map(map) if !map.is_empty() => {
+                format!("{indent}- {}", map.block(&format!("{indent}  ")).trim_start())
+            }
             _ => format!("{indent}- {}\n", self.flow()),
         }
     }
@@ -128,13 +139,20 @@ impl Yaml {
 
 /// `${NAME}` is doubled, or it would be taken from the environment.
 pub(crate) fn scalar(text: &str) -> String {
-    let is_keyword = ["null", "true", "false", "yes", "no", "on", "off"].iter().any(|word| text.eq_ignore_ascii_case(word));
+    let is_keyword = ["null", "true", "false", "yes", "no", "on", "off"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word));
     if PLAIN.is_match(text) && !is_keyword && text.parse::<f64>().is_err() {
         return text.to_owned();
     }
     let quoted = serde_json::Value::from(VARIABLE.replace_all(text, "$$$0")).to_string();
-    let is_unprintable = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    quoted.chars().map(|c| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
+    let is_unprintable = |c: char| {
+        c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    quoted
+        .chars()
+        .map(|c| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect()
 }
 
 macro_rules! conversions {

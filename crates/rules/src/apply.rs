@@ -137,7 +137,9 @@ impl Rules {
         let chain = Vec::from_iter(std::iter::successors(scope.only, before).take(self.destinations.len()));
         let has_chains = self.destinations.iter().any(|it| it.after.is_some());
         let (mut all, mut endings) = (Vec::new(), HashMap::new());
-        for destination in self.destinations.iter().filter(|it| chain.is_empty() || chain.contains(&&*it.name)) {
+        for destination in
+            self.destinations.iter().filter(|it| chain.is_empty() || chain.contains(&&*it.name))
+        {
             let start = destination.after.as_deref().and_then(|name| endings.get(name));
             let work = || address(destination, candidates, start, run, scope.explains);
             let is_wanted = scope.only.is_none_or(|only| only == destination.name);
@@ -232,7 +234,8 @@ fn address<'r>(
 
 /// What a destination would make of a message that a bin takes.
 fn passed_over<'r>(destination: &'r Destination, candidate: &Candidate, run: &Run) -> Addressed<'r> {
-    let matched = run.undoing(|| candidate.judge(destination.gate(), &candidate.notes, run, true)).unwrap_or_default();
+    let matched =
+        run.undoing(|| candidate.judge(destination.gate(), &candidate.notes, run, true)).unwrap_or_default();
     Addressed { destination, matched, copies: Ok(Vec::new()) }
 }
 

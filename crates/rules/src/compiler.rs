@@ -115,7 +115,9 @@ impl<'a> Compiler<'a> {
             }
             ScriptSource::Code(Inline::Mirth(mirth)) => {
                 let connector = mirth.load(self.read);
-                return match connector.and_then(|it| engine.compile_mirth(&it, role).map_err(|error| error.to_string())) {
+                return match connector
+                    .and_then(|it| engine.compile_mirth(&it, role).map_err(|error| error.to_string()))
+                {
                     Ok(program) => script.compiled = Some((program, self.tables.clone())),
                     Err(cause) => self.fault(cause),
                 };

@@ -125,17 +125,22 @@ impl Mirth {
         &self.channel
     }
 
-    pub(crate) fn load(&self, read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>) -> Result<Connector, String> {
+    pub(crate) fn load(
+        &self,
+        read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>,
+    ) -> Result<Connector, String> {
         if self.channel.is_empty() {
             return Err("a `mirth` script names its `channel`".to_owned());
         }
         let mut settings = self.clone();
         for template in [&mut settings.outbound_template, &mut settings.template].into_iter().flatten() {
             let bytes = read(template).map_err(|error| format!("cannot read {template}: {error}"))?;
-            let decoded = text::decode(&bytes, Charset::UTF_8).map_err(|_| format!("{template} is not UTF-8; save it as UTF-8"))?;
+            let decoded = text::decode(&bytes, Charset::UTF_8)
+                .map_err(|_| format!("{template} is not UTF-8; save it as UTF-8"))?;
             *template = decoded.0.into_owned();
         }
-        let mut codes = |files: &[String]| files.iter().map(|file| Code::read(file, read)).collect::<Result<Vec<_>, _>>();
+        let mut codes =
+            |files: &[String]| files.iter().map(|file| Code::read(file, read)).collect::<Result<Vec<_>, _>>();
         let stages = [
             ("global_deploy", self.global_deploy.as_slice()),
             ("deploy", self.deploy.as_slice()),

@@ -203,8 +203,12 @@ impl<'de> Visitor<'de> for SourceVisitor {
     fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<ScriptSource, A::Error> {
         match ScriptKeys::deserialize(MapAccessDeserializer::new(keys))? {
             ScriptKeys { file: Some(file), code: None, mirth: None } => Ok(ScriptSource::File(file)),
-            ScriptKeys { file: None, code: Some(code), mirth: None } => Ok(ScriptSource::Code(Inline::JavaScript(code))),
-            ScriptKeys { file: None, code: None, mirth: Some(mirth) } => Ok(ScriptSource::Code(Inline::Mirth(mirth))),
+            ScriptKeys { file: None, code: Some(code), mirth: None } => {
+                Ok(ScriptSource::Code(Inline::JavaScript(code)))
+            }
+            ScriptKeys { file: None, code: None, mirth: Some(mirth) } => {
+                Ok(ScriptSource::Code(Inline::Mirth(mirth)))
+            }
             _ => Err(A::Error::custom("a script has one of `file` and `code`, or else `mirth`")),
         }
     }

@@ -39,8 +39,10 @@ static EXTENDS_BUILT_IN: LazyLock<Regex> = LazyLock::new(|| {
     ))
     .expect("a valid pattern")
 });
-static NAMES_WORLD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(^|[^.\w])(state\b|(db|http|\$gc?)\s*\(|global(Channel)?Map\b|DatabaseConnectionFactory\b)").expect("a valid pattern"));
+static NAMES_WORLD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(^|[^.\w])(state\b|(db|http|\$gc?)\s*\(|global(Channel)?Map\b|DatabaseConnectionFactory\b)")
+        .expect("a valid pattern")
+});
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -118,12 +120,20 @@ impl JavaScript {
     }
 
     /// `key` tells it from every other script of its role.
-    fn add(&self, key: Code, code: Code, role: Role, is_expression: bool, assembly: Option<Assembly>) -> Arc<dyn Program> {
+    fn add(
+        &self,
+        key: Code,
+        code: Code,
+        role: Role,
+        is_expression: bool,
+        assembly: Option<Assembly>,
+    ) -> Arc<dyn Program> {
         let mut programs = self.programs.borrow_mut();
         let extends_built_in = EXTENDS_BUILT_IN.is_match(&code.text)
             || self.pool.libraries.iter().any(|library| library.extends_built_in);
         let (pool, id) = (self.pool.clone(), programs.len());
-        let compiled = || Arc::new(Compiled { pool, id, code, role, is_expression, extends_built_in, assembly });
+        let compiled =
+            || Arc::new(Compiled { pool, id, code, role, is_expression, extends_built_in, assembly });
         programs.entry((key, role)).or_insert_with(compiled).clone()
     }
 }

@@ -46,8 +46,10 @@ const ASSEMBLY: &str = "<mirth>";
 const GIVEN: &str = "msg,tmp,template,message,response,responseStatus,responseStatusMessage,responseErrorMessage,resultMap,reader";
 
 /// The methods of objects that the library makes only while a script runs.
-static LATE_METHOD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\b(\w+): \(|\bconst (next|update|digest|getColumnName) =|\b(getColumnLabel|getMessageId):").expect("a valid pattern"));
+static LATE_METHOD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(\w+): \(|\bconst (next|update|digest|getColumnName) =|\b(getColumnLabel|getMessageId):")
+        .expect("a valid pattern")
+});
 
 /// A function that starts the code templates and gives each stage's functions, so that they share one scope.
 pub(crate) struct Assembly {
@@ -61,11 +63,15 @@ pub(crate) struct Assembly {
 
 impl Assembly {
     /// `check` compiles one translated file.
-    pub fn new(connector: &Connector, check: impl Fn(&Code) -> Result<(), ScriptError>) -> Result<Self, ScriptError> {
+    pub fn new(
+        connector: &Connector,
+        check: impl Fn(&Code) -> Result<(), ScriptError>,
+    ) -> Result<Self, ScriptError> {
         let mut text = format!("(function ($given) {{ var {{{GIVEN}}} = $given; return function () {{\n");
         let (mut files, mut line) = (BTreeMap::new(), 2);
         let mut add = |text: &mut String, Code { file, text: source, .. }: &Code| {
-            let fault = |SyntaxError { line, reason }| ScriptError { file: file.clone(), line: Some(line), reason };
+            let fault =
+                |SyntaxError { line, reason }| ScriptError { file: file.clone(), line: Some(line), reason };
             let code = Code { file: file.clone(), line: 1, text: translate(source).map_err(fault)?.code };
             check(&code)?;
             let length = code.text.matches('\n').count() + 1;
@@ -89,10 +95,12 @@ impl Assembly {
 
         let mut settings = serde_json::json!(connector.settings);
         settings["stages"] = connector.stages.iter().map(|(stage, codes)| (*stage, codes.len())).collect();
-        let digest_of = |codes: &[Code]| hex::encode(digest::digest(&digest::SHA256, codes[0].text.as_bytes()));
+        let digest_of =
+            |codes: &[Code]| hex::encode(digest::digest(&digest::SHA256, codes[0].text.as_bytes()));
         let deployed = connector.stages.iter().filter(|(stage, _)| stage.ends_with("deploy"));
         settings["deployment"] = deployed.map(|(stage, codes)| (*stage, digest_of(codes))).collect();
-        let (code, channel) = (Code { file: ASSEMBLY.to_owned(), line: 1, text }, connector.settings.channel().to_owned());
+        let (code, channel) =
+            (Code { file: ASSEMBLY.to_owned(), line: 1, text }, connector.settings.channel().to_owned());
         Ok(Self { code, settings: settings.to_string(), channel, files })
     }
 
@@ -101,8 +109,14 @@ impl Assembly {
         if error.file != ASSEMBLY {
             return error;
         }
-        let own = |line: usize| self.files.range(..=line).next_back().map(|(first, (file, length))| (file.clone(), Some((line - first + 1).min(*length))));
-        let (file, line) = error.line.and_then(own).unwrap_or_else(|| (format!("channel {}", self.channel), None));
+        let own = |line: usize| {
+            self.files
+                .range(..=line)
+                .next_back()
+                .map(|(first, (file, length))| (file.clone(), Some((line - first + 1).min(*length))))
+        };
+        let (file, line) =
+            error.line.and_then(own).unwrap_or_else(|| (format!("channel {}", self.channel), None));
         ScriptError { file, line, reason: error.reason.replace("$' of ", "' of ") }
     }
 }
@@ -118,9 +132,13 @@ impl Dialect {
         let limits = Limits { time: Duration::ZERO, memory_bytes: 256 << 20 };
         let sandbox = Sandbox::new(&[], limits, Flavour::Mirth, false)?;
         let late = LIBRARY.iter().flat_map(|file| LATE_METHOD.captures_iter(file));
-        let late = late.filter_map(|found| found.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned()));
+        let late = late
+            .filter_map(|found| found.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned()));
         let methods = sandbox.ask::<Vec<String>>("propertyNames", "")?.into_iter().chain(late);
-        Ok(Self { methods: methods.chain(heptad_e4x::METHODS.split_whitespace().map(str::to_owned)).collect(), sandbox })
+        Ok(Self {
+            methods: methods.chain(heptad_e4x::METHODS.split_whitespace().map(str::to_owned)).collect(),
+            sandbox,
+        })
     }
 
     /// A global, and properties after it with dots: `DateUtil.getDate`, `java.util.ArrayList`.

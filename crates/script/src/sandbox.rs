@@ -18,11 +18,8 @@ const STACK_BYTES: usize = 768 << 10;
 const GARBAGE_BYTES: usize = 4 << 20;
 
 /// Each is a function that adds to one object, in this order.
-const PRELUDE: [&str; 3] = [
-    include_str!("../js/values.js"),
-    include_str!("../js/messages.js"),
-    include_str!("../js/globals.js"),
-];
+const PRELUDE: [&str; 3] =
+    [include_str!("../js/values.js"), include_str!("../js/messages.js"), include_str!("../js/globals.js")];
 /// The last of the prelude, which makes globals of all that came before.
 const REALM: &str = include_str!("../js/realm.js");
 const NAMES: &str = include_str!("../js/names.js");
@@ -99,7 +96,12 @@ impl Sandbox {
         Ok(Self { context, limits, own_bytes: 0, known: HashSet::new() })
     }
 
-    pub fn new(libraries: &[Library], limits: Limits, flavour: Flavour, is_frozen: bool) -> Result<Self, ScriptError> {
+    pub fn new(
+        libraries: &[Library],
+        limits: Limits,
+        flavour: Flavour,
+        is_frozen: bool,
+    ) -> Result<Self, ScriptError> {
         let mut sandbox = Self::bare(limits)?;
         sandbox.prepare(&own_code(""), |ctx| {
             let heptad = Object::new(ctx.clone())?;

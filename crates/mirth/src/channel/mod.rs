@@ -16,7 +16,8 @@ use crate::site::Context;
 use crate::yaml::{Map, Yaml};
 
 /// In the order in which they are written.
-pub(crate) const SECTIONS: [&str; 7] = ["sources", "bins", "destinations", "links", "connections", "schemas", "lookups"];
+pub(crate) const SECTIONS: [&str; 7] =
+    ["sources", "bins", "destinations", "links", "connections", "schemas", "lookups"];
 
 pub(crate) struct Entry {
     pub section: &'static str,
@@ -69,10 +70,15 @@ impl<'a> Draft<'a> {
             sends_more: false,
             gives_plain_hl7: true,
         };
-        let version = Some(&*channel.version).filter(|version| !version.is_empty()).unwrap_or_else(|| channel.text("version"));
+        let version = Some(&*channel.version)
+            .filter(|version| !version.is_empty())
+            .unwrap_or_else(|| channel.text("version"));
         match channel.find("sourceConnector").filter(|_| version.starts_with(['3', '4'])) {
             Some(connector) => source::add(&mut draft, connector),
-            None => draft.note(State::Unsupported, format!("It is from Mirth {version}. Import it into Mirth 3 or 4, and export it from there")),
+            None => draft.note(
+                State::Unsupported,
+                format!("It is from Mirth {version}. Import it into Mirth 3 or 4, and export it from there"),
+            ),
         }
         if draft.state() == State::Unsupported {
             context.places.borrow_mut().retain(|_, owner| *owner != draft.source);
@@ -85,14 +91,21 @@ impl<'a> Draft<'a> {
     }
 
     pub fn file(&self) -> String {
-        format!("{}/{}.yaml", if self.state() == State::Unsupported { "unsupported" } else { "channels" }, self.source)
+        format!(
+            "{}/{}.yaml",
+            if self.state() == State::Unsupported { "unsupported" } else { "channels" },
+            self.source
+        )
     }
 
     /// Its name and description, and where its entries with passwords are.
     pub fn heading(&self, passwords: &str) -> String {
         let secret = self.entries.iter().filter(|entry| entry.value.has_secret());
-        let elsewhere = String::from_iter(secret.map(|entry| format!("\n`{}` of `{}` is in {passwords}.", entry.name, entry.section)));
-        let text = format!("{}\n{}\n{elsewhere}", self.channel.text("name"), self.channel.text("description"));
+        let elsewhere = String::from_iter(
+            secret.map(|entry| format!("\n`{}` of `{}` is in {passwords}.", entry.name, entry.section)),
+        );
+        let text =
+            format!("{}\n{}\n{elsewhere}", self.channel.text("name"), self.channel.text("description"));
         let lines = text.split(|c: char| c.is_control() && c != '\t' || matches!(c, '\u{2028}' | '\u{2029}'));
         lines.map(str::trim_end).filter(|line| !line.is_empty()).map(|line| format!("# {line}\n")).collect()
     }
@@ -139,12 +152,18 @@ impl<'a> Draft<'a> {
     }
 
     pub fn global_script(&self, kind: &str) -> Option<Script> {
-        Script::new(format!("global-scripts/{}.js", kind.to_lowercase()), self.context.export.global_scripts.get(kind)?)
+        Script::new(
+            format!("global-scripts/{}.js", kind.to_lowercase()),
+            self.context.export.global_scripts.get(kind)?,
+        )
     }
 
     /// The source that stands for the channel with this id or name.
     pub fn target(&mut self, key: &str) -> String {
-        let source = self.context.source_of(key).map_or_else(|| format!("channel-{}", crate::names::slug(key)), str::to_owned);
+        let source = self
+            .context
+            .source_of(key)
+            .map_or_else(|| format!("channel-{}", crate::names::slug(key)), str::to_owned);
         self.targets.push((self.place.clone(), source.clone()));
         source
     }

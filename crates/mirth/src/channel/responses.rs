@@ -31,9 +31,12 @@ pub(super) enum Response<'a> {
 
 impl<'a> Response<'a> {
     pub fn of(draft: &Draft<'a>, source: &'a Element) -> Self {
-        let paths = ["sourceConnectorProperties", "responseConnectorProperties"].map(|group| format!("properties/{group}/responseVariable"));
+        let paths = ["sourceConnectorProperties", "responseConnectorProperties"]
+            .map(|group| format!("properties/{group}/responseVariable"));
         let key = paths.iter().map(|path| source.text(path)).find(|key| !key.is_empty()).unwrap_or("None");
-        let is_it = |each: &&Element| key == format!("d{}", each.text("metaDataId")) && connectors::writer_code(each).is_none();
+        let is_it = |each: &&Element| {
+            key == format!("d{}", each.text("metaDataId")) && connectors::writer_code(each).is_none()
+        };
         match draft.channel.items("destinationConnectors").iter().find(is_it) {
             _ if !matches!(source.text("transportName"), "TCP Listener" | "HTTP Listener") => Self::Unheard,
             Some(destination) => Self::Receiver(destination),
@@ -52,7 +55,14 @@ impl<'a> Response<'a> {
     }
 
     /// Completes the source's keys. `ending` has the postprocessor, which follows the destination `last`.
-    pub fn add(&self, draft: &mut Draft, source: &Element, keys: &mut Map, mut ending: Step, last: Option<&str>) {
+    pub fn add(
+        &self,
+        draft: &mut Draft,
+        source: &Element,
+        keys: &mut Map,
+        mut ending: Step,
+        last: Option<&str>,
+    ) {
         let (mut from, mut scripts) = (None, Vec::new());
         match self {
             Self::Variable(key) => ending.keys.set("response", *key),
@@ -64,15 +74,32 @@ impl<'a> Response<'a> {
             Self::Unheard | Self::Silence | Self::Ack => {}
         }
         let is_made = self.is_made_by_scripts();
-        let shaping = connectors::http_response(draft, source, is_made || from.is_some(), is_made.then_some(&mut ending));
+        let shaping = connectors::http_response(
+            draft,
+            source,
+            is_made || from.is_some(),
+            is_made.then_some(&mut ending),
+        );
         scripts.extend(shaping.map(|code| Map::of("code", code)));
         if !ending.is_idle() {
             from = Some(add_ending(draft, ending, last)).filter(|_| is_made).or(from);
         }
         if let Some(Yaml::Map(mllp)) = keys.get("mllp").cloned() {
-            let options = source.find("transformer/inboundProperties/responseGenerationProperties").filter(|_| matches!(self, Self::Ack));
+            let options = source
+                .find("transformer/inboundProperties/responseGenerationProperties")
+                .filter(|_| matches!(self, Self::Ack));
             let is_as_asked = options.is_some_and(|options| options.is("msh15ACKAccept"));
-            keys.set("mllp", mllp.with("ack", if matches!(self, Self::Silence) { Some("none") } else { (!is_as_asked).then_some("original") }));
+            keys.set(
+                "mllp",
+                mllp.with(
+                    "ack",
+                    if matches!(self, Self::Silence) {
+                        Some("none")
+                    } else {
+                        (!is_as_asked).then_some("original")
+                    },
+                ),
+            );
             keys.set("acknowledge", options.and_then(acknowledgement));
         }
         let steps = Vec::from_iter(scripts.into_iter().map(|script| Map::of("script", script)));
@@ -90,11 +117,20 @@ fn add_ending(draft: &mut Draft, ending: Step, last: Option<&str>) -> String {
     let responds = ending.keys.get("response").is_some();
     draft.sends_more |= responds;
     let matters = responds || ending.scripts.iter().any(|script| script.weight() != State::Ready);
-    if matters && draft.channel.items("destinationConnectors").iter().skip(1).any(|each| each.is_not("waitForPrevious") && !each.is_not("enabled")) {
+    if matters
+        && draft
+            .channel
+            .items("destinationConnectors")
+            .iter()
+            .skip(1)
+            .any(|each| each.is_not("waitForPrevious") && !each.is_not("enabled"))
+    {
         draft.attend("The postprocessor and the response see only the maps of the last chain of destinations. Check that they need no others");
     }
     let (script, routes) = ending.finish_routing(draft);
-    let destination = Map::of("sources", vec![&draft.source]).with("after", last).with("transform", vec![Map::of("script", script)]);
+    let destination = Map::of("sources", vec![&draft.source])
+        .with("after", last)
+        .with("transform", vec![Map::of("script", script)]);
     draft.add("destinations", &name, destination.with("link", &name));
     draft.add("links", &name, Map::of("script", Map::of("code", "return msg")));
     step::add_routes(draft, routes, Some(&name));
@@ -106,7 +142,7 @@ fn answering(draft: &mut Draft, destination: &Element) -> Option<String> {
     let (name, kind) = (destination.text("name"), destination.text("transportName"));
     let own = draft.destinations.get(name).filter(|_| gets_answers(destination)).cloned();
     if own.is_none() {
-            draft.attend(format!("Mirth answered with the response of \"{name}\", a {kind}. Here the sender gets an ACK. If it needs more, give the source a `reply`"));
+        draft.attend(format!("Mirth answered with the response of \"{name}\", a {kind}. Here the sender gets an ACK. If it needs more, give the source a `reply`"));
     }
     own
 }
@@ -119,7 +155,10 @@ fn gets_answers(destination: &Element) -> bool {
 fn acknowledgement(options: &Element) -> Option<Map> {
     let changes = [("successfulACKMessage", "", "MSA-3"), ("successfulACKCode", "AA", "MSA-1")];
     let changed = changes.into_iter().filter(|(key, usual, _)| !["", usual].contains(&options.text(key)));
-    let steps = changed.map(|(key, _, path)| Map::of("when", Map::of("MSA-1", "AA")).with("set", Map::of("path", path).with("value", options.text(key))));
+    let steps = changed.map(|(key, _, path)| {
+        Map::of("when", Map::of("MSA-1", "AA"))
+            .with("set", Map::of("path", path).with("value", options.text(key)))
+    });
     Map::of("transform", Vec::from_iter(steps)).nonempty()
 }
 
@@ -149,14 +188,20 @@ fn transformer(draft: &mut Draft, destination: &Element, stem: &str, purpose: &s
 /// Notes where a script or a template reads what a receiver answered.
 pub(super) fn check_uses(draft: &mut Draft, review: &Review, templates: &str) {
     let destinations = draft.channel.items("destinationConnectors");
-    let is_destination = |key: &str| destinations.iter().any(|each| key == each.text("name") || key == format!("d{}", each.text("metaDataId")));
+    let is_destination = |key: &str| {
+        destinations
+            .iter()
+            .any(|each| key == each.text("name") || key == format!("d{}", each.text("metaDataId")))
+    };
     for (script, call) in review.references() {
         let reads = match (&*call.path, call.arguments.as_deref()) {
             ("$" | "$r" | "responseMap.get", Some([Value::Text(key, _)])) => is_destination(key),
             ("$r" | "responseMap.get", Some([_])) => true,
             _ => false,
         };
-        draft.notes.extend(reads.then(|| Note::at(State::Attention, &script.path, call.line, TOO_EARLY.to_owned())));
+        draft
+            .notes
+            .extend(reads.then(|| Note::at(State::Attention, &script.path, call.line, TOO_EARLY.to_owned())));
     }
     if IN_TEMPLATE.is_match(templates) {
         draft.attend(TOO_EARLY);

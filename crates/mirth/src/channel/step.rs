@@ -24,7 +24,10 @@ pub(crate) struct Step {
 impl Step {
     pub fn of(connector: &Element) -> Self {
         let number = connector.number("metaDataId").filter(|number| *number > 0);
-        Self { about: Map::of("connector", number.map(|_| connector.text("name"))).with("number", number), ..Self::default() }
+        Self {
+            about: Map::of("connector", number.map(|_| connector.text("name"))).with("number", number),
+            ..Self::default()
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -46,7 +49,11 @@ impl Step {
         let code = writer.filter(filter);
         // A rule with no code turns every message away.
         let script = draft.script(&format!("{stem}-filter"), &code);
-        let script = script.or_else(|| draft.script(&format!("{stem}-filter"), &format!("{code}return false;")).filter(|_| !code.is_empty()));
+        let script = script.or_else(|| {
+            draft
+                .script(&format!("{stem}-filter"), &format!("{code}return false;"))
+                .filter(|_| !code.is_empty())
+        });
         refuse_unknown(draft, &writer, script.as_ref());
         self.stage("filter", [script]);
     }
@@ -100,7 +107,11 @@ impl Step {
     fn check_template(&mut self, draft: &mut Draft, template: &str, place: Place) {
         self.templates += template;
         let faults = draft.context.dialect.template_faults(template);
-        draft.notes.extend(faults.into_iter().map(|words| Note { place: place.clone(), state: State::Attention, words }));
+        draft.notes.extend(faults.into_iter().map(|words| Note {
+            place: place.clone(),
+            state: State::Attention,
+            words,
+        }));
     }
 
     pub fn review(&self, draft: &mut Draft) -> Review {
@@ -128,7 +139,13 @@ impl Step {
                     draft.notes.push(Note::at(State::Attention, &script.path, line, words.to_owned()));
                 }
             }
-            if script.text.lines().nth(line - 1).and_then(|text| text.split_once(".routeMessage")).is_some_and(|(before, _)| before.contains(['=', '('])) {
+            if script
+                .text
+                .lines()
+                .nth(line - 1)
+                .and_then(|text| text.split_once(".routeMessage"))
+                .is_some_and(|(before, _)| before.contains(['=', '(']))
+            {
                 let words = "The other channel gets the message afterwards, so its response is always QUEUED and empty here. Check what relies on it";
                 draft.notes.push(Note::at(State::Attention, &script.path, line, words.to_owned()));
             }
@@ -140,7 +157,9 @@ impl Step {
     pub fn written(self, draft: &mut Draft, review: &Review) -> Map {
         review.judge(draft);
         super::responses::check_uses(draft, review, &self.templates);
-        let needs_id = review.first_use(&["channelId"]).is_some() || review.calls("getChannelId") || self.templates.contains("hannelId");
+        let needs_id = review.first_use(&["channelId"]).is_some()
+            || review.calls("getChannelId")
+            || self.templates.contains("hannelId");
         let keys = Map::of("channel", draft.channel.text("name"))
             .with("channel_id", needs_id.then(|| draft.channel.text("id")))
             .and(self.about)
@@ -160,10 +179,15 @@ pub(super) fn routes(review: &Review) -> bool {
 /// Adds a destination for each channel that a script routes to. `after` is the script's destination.
 pub(super) fn add_routes(draft: &mut Draft, routes: Vec<String>, after: Option<&str>) {
     for key in routes {
-        let name = draft.claim(&format!("to-{}", draft.context.source_of(&key).map_or_else(|| crate::names::slug(&key), str::to_owned)));
+        let name = draft.claim(&format!(
+            "to-{}",
+            draft.context.source_of(&key).map_or_else(|| crate::names::slug(&key), str::to_owned)
+        ));
         let outer = std::mem::replace(&mut draft.place, Place::Entry("links", name.clone()));
         let script = Map::of("mirth", Map::of("channel", draft.channel.text("name")).with("routed_to", &key));
-        let destination = Map::of("sources", vec![&draft.source]).with("after", after).with("transform", vec![Map::of("script", script)]);
+        let destination = Map::of("sources", vec![&draft.source])
+            .with("after", after)
+            .with("transform", vec![Map::of("script", script)]);
         draft.add("destinations", &name, destination.with("link", &name));
         let link = Map::of("source", draft.target(&key));
         draft.add("links", &name, link);
@@ -173,8 +197,16 @@ pub(super) fn add_routes(draft: &mut Draft, routes: Vec<String>, after: Option<&
 
 fn refuse_unknown(draft: &mut Draft, writer: &steps::Writer, script: Option<&Script>) {
     let Some(Script { path, text, .. }) = script else { return };
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| line.ends_with(" was not imported');")).map(|(number, _)| number);
+    let lines = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| line.ends_with(" was not imported');"))
+        .map(|(number, _)| number);
     for (what, line) in writer.unknown.iter().zip(lines) {
-        draft.notes.push(Note::at(State::Unsupported, path, line, format!("Heptad cannot run {what}. Write it as JavaScript here")));
+        draft.notes.push(Note::at(
+            State::Unsupported,
+            path,
+            line,
+            format!("Heptad cannot run {what}. Write it as JavaScript here"),
+        ));
     }
 }

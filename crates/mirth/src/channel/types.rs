@@ -39,10 +39,12 @@ impl Types {
     pub fn of(draft: &mut Draft, transformer: &Element) -> Self {
         let [from, to] = ["inboundDataType", "outboundDataType"].map(|key| transformer.text(key));
         let reading = options(draft, from, transformer.find("inboundProperties/serializationProperties"));
-        let mut writing = options(draft, to, transformer.find("outboundProperties/deserializationProperties"));
+        let mut writing =
+            options(draft, to, transformer.find("outboundProperties/deserializationProperties"));
         let change_the_message = from != to || !reading.is_empty() || !writing.is_empty();
         if outbound_template(transformer).is_some() {
-            writing = options(draft, to, transformer.find("outboundProperties/serializationProperties")).and(writing);
+            writing = options(draft, to, transformer.find("outboundProperties/serializationProperties"))
+                .and(writing);
         }
         Self { inbound: written(from, reading), outbound: written(to, writing), change_the_message }
     }
@@ -63,14 +65,21 @@ pub(super) fn written(kind: &str, options: Map) -> Yaml {
 pub(super) fn options(draft: &mut Draft, kind: &str, properties: Option<&Element>) -> Map {
     let mut options = Map::default();
     if !["HL7V2", "HL7V3", "XML", "JSON", "RAW", "DELIMITED"].contains(&kind) {
-        draft.note(State::Unsupported, format!("Heptad does not have the data type {kind}. RAW passes such messages on unread"));
+        draft.note(
+            State::Unsupported,
+            format!("Heptad does not have the data type {kind}. RAW passes such messages on unread"),
+        );
         return options;
     }
     let Some(properties) = properties else { return options };
     let is_strict = properties.is("useStrictParser");
     for (name, usual) in OPTIONS {
         let Some(option) = properties.find(name) else { continue };
-        let value = if option.children.is_empty() { option.value().to_owned() } else { properties.texts(name).join(",") };
+        let value = if option.children.is_empty() {
+            option.value().to_owned()
+        } else {
+            properties.texts(name).join(",")
+        };
         let is_idle = name == "stripNamespaces" && kind == "HL7V2" && !is_strict;
         options.set(name, (value != usual && !value.is_empty() && !is_idle).then_some(value));
     }
@@ -87,8 +96,12 @@ pub(super) fn options(draft: &mut Draft, kind: &str, properties: Option<&Element
 /// Its text, and an extension for its file.
 pub(super) fn outbound_template(transformer: &Element) -> Option<(String, &'static str)> {
     let element = transformer.find("outboundTemplate")?;
-    let decoded = element.is_base64.then(|| BASE64_STANDARD.decode(element.value().replace(char::is_whitespace, "")).ok()).flatten();
-    let text = decoded.map_or_else(|| element.value().to_owned(), |bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let decoded = element
+        .is_base64
+        .then(|| BASE64_STANDARD.decode(element.value().replace(char::is_whitespace, "")).ok())
+        .flatten();
+    let text = decoded
+        .map_or_else(|| element.value().to_owned(), |bytes| String::from_utf8_lossy(&bytes).into_owned());
     let extension = match transformer.text("outboundDataType") {
         "HL7V2" => "hl7",
         "XML" | "HL7V3" => "xml",

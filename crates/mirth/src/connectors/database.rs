@@ -13,14 +13,20 @@ const NEVER: u64 = 1;
 const AFTER_EACH: u64 = 3;
 
 fn url(draft: &mut Draft, properties: &Element, keys: &mut Map) -> Yaml {
-    let [address, user, password] = ["url", "username", "password"].map(|key| templates::fixed(draft, properties.text(key)));
-    let is_known = !address.is_empty() && [&address, &user, &password].iter().all(|text| templates::is_fixed(text));
+    let [address, user, password] =
+        ["url", "username", "password"].map(|key| templates::fixed(draft, properties.text(key)));
+    let is_known =
+        !address.is_empty() && [&address, &user, &password].iter().all(|text| templates::is_fixed(text));
     match Database::new(&address, &user, &password).filter(|_| is_known) {
         Some(database) => {
             database.caution().into_iter().for_each(|words| draft.attend(words));
             return database.url;
         }
-        None if is_known && !["postgresql", "mysql", "mariadb", "sqlserver"].iter().any(|kind| address.contains(&format!(":{kind}:"))) => {
+        None if is_known
+            && !["postgresql", "mysql", "mariadb", "sqlserver"]
+                .iter()
+                .any(|kind| address.contains(&format!(":{kind}:"))) =>
+        {
             refuse(draft, "driver for this database, only for Postgres, MySQL, MariaDB and SQL Server");
         }
         None => templates::switch_off(draft, "address or login", keys),
@@ -30,7 +36,13 @@ fn url(draft: &mut Draft, properties: &Element, keys: &mut Map) -> Yaml {
 
 /// Mirth binds each `${…}` as a parameter. So does this, under the name that `bind` gives.
 fn bound(sql: &str, mut bind: impl FnMut(&Captures) -> String) -> String {
-    let fill = |reference: &Captures| if reference.name("braced").is_some() { format!(":{}", bind(reference)) } else { reference[0].to_owned() };
+    let fill = |reference: &Captures| {
+        if reference.name("braced").is_some() {
+            format!(":{}", bind(reference))
+        } else {
+            reference[0].to_owned()
+        }
+    };
     REFERENCE.replace_all(sql.trim(), fill).replace("\r\n", "\n")
 }
 
@@ -79,12 +91,16 @@ pub(super) fn link(draft: &mut Draft, properties: &Element, step: &mut Step) -> 
         templates::switch_off(draft, "statement", &mut keys);
     }
     if statement.contains("':p_") {
-        draft.attend("A value stands between quotes in the statement, where it is not filled in. Take the quotes away");
+        draft.attend(
+            "A value stands between quotes in the statement, where it is not filled in. Take the quotes away",
+        );
     }
     if !values.is_empty() {
         draft.note(crate::State::Ready, "A blank value is written as NULL");
     }
     let statement = if statement.is_empty() { "select 1".to_owned() } else { statement };
-    let database = Map::of("url", url(draft, properties, &mut keys)).with("statement", statement).with("values", values.nonempty());
+    let database = Map::of("url", url(draft, properties, &mut keys))
+        .with("statement", statement)
+        .with("values", values.nonempty());
     Map::of("database", database).and(keys)
 }

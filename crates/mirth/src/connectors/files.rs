@@ -23,7 +23,8 @@ fn location(draft: &mut Draft, properties: &Element, place: &str, keys: &mut Map
     let scheme = properties.text("scheme").to_uppercase();
     let [user, password] = ["username", "password"].map(|key| templates::fixed(draft, properties.text(key)));
     let limit = properties.number("timeout").filter(|limit| *limit > 10_000).map(time);
-    let place = templates::required(draft, place, "folder", keys).unwrap_or(if scheme == "FILE" { "/set-me" } else { UNKNOWN_HOST }.to_owned());
+    let place = templates::required(draft, place, "folder", keys)
+        .unwrap_or(if scheme == "FILE" { "/set-me" } else { UNKNOWN_HOST }.to_owned());
     let (server, path) = place.split_once('/').unwrap_or((&place, ""));
     let nothing = Element::default();
     let own = properties.find("schemeProperties").unwrap_or(&nothing);
@@ -37,10 +38,14 @@ fn location(draft: &mut Draft, properties: &Element, place: &str, keys: &mut Map
             own.pass_over(&["passwordAuth", "hostKeyChecking", "knownHostsFile", "passPhrase", "keyFile"]);
             draft.attend("Heptad checks the server's key. `heptad sources test` or `heptad links test` prints it; put it in `host_key`");
             if own.is("keyAuth") {
-                draft.attend(format!("Mirth signed in with the key {}. Copy it here, and set `key` in place of `password`", own.text("keyFile")));
+                draft.attend(format!(
+                    "Mirth signed in with the key {}. Copy it here, and set `key` in place of `password`",
+                    own.text("keyFile")
+                ));
             }
             let address = if server.contains(':') { server.to_owned() } else { format!("{server}:22") };
-            let sftp = Map::of("address", address).with("user", user).with("password", Yaml::Secret(password));
+            let sftp =
+                Map::of("address", address).with("user", user).with("password", Yaml::Secret(password));
             ("sftp", sftp.with("path", (!path.is_empty()).then(|| format!("/{path}"))).with("timeout", limit))
         }
         "S3" => {
@@ -49,9 +54,15 @@ fn location(draft: &mut Draft, properties: &Element, place: &str, keys: &mut Map
                 templates::switch_off(draft, "access key", keys);
             }
             let s3 = Map::of("region", own.text("region")).with("bucket", server).with("prefix", path);
-            ("s3", s3.with("access_key", user).with("secret_key", Yaml::Secret(password)).with("timeout", limit))
+            (
+                "s3",
+                s3.with("access_key", user).with("secret_key", Yaml::Secret(password)).with("timeout", limit),
+            )
         }
-        _ => ("folder", refuse(draft, &format!("{scheme} connector, though it can use SFTP or a share that is mounted"))),
+        _ => (
+            "folder",
+            refuse(draft, &format!("{scheme} connector, though it can use SFTP or a share that is mounted")),
+        ),
     }
 }
 
@@ -59,7 +70,12 @@ pub(super) fn source(draft: &mut Draft, properties: &Element) -> Map {
     let mut keys = Map::default();
     let (kind, mut own) = location(draft, properties, properties.text("host"), &mut keys);
     let filter = templates::fixed(draft, properties.text("fileFilter"));
-    let mut patterns = Vec::from_iter(filter.split(',').map(|pattern| pattern.trim().replace('[', "[[]")).filter(|pattern| !pattern.is_empty()));
+    let mut patterns = Vec::from_iter(
+        filter
+            .split(',')
+            .map(|pattern| pattern.trim().replace('[', "[[]"))
+            .filter(|pattern| !pattern.is_empty()),
+    );
     if properties.is("regex") || patterns.is_empty() || !templates::is_fixed(&filter) {
         draft.attend(format!("Mirth chose files by `{filter}`. Write that as a `pattern` with * and ?, and take out `enabled: false`"));
         keys.set("enabled", false);
@@ -83,18 +99,28 @@ pub(super) fn source(draft: &mut Draft, properties: &Element) -> Map {
     }
 
     // The report's list of differences covers the names of moved files, and where bad ones go.
-    properties.pass_over(&["moveToFileName", "errorReadingAction", "errorResponseAction", "errorMoveToDirectory", "errorMoveToFileName"]);
+    properties.pass_over(&[
+        "moveToFileName",
+        "errorReadingAction",
+        "errorResponseAction",
+        "errorMoveToDirectory",
+        "errorMoveToFileName",
+    ]);
     let moved_to = templates::fixed(draft, properties.text("moveToDirectory"));
     match properties.text("afterProcessingAction") {
         "DELETE" => {}
         "MOVE" => {
-            let fixed = &moved_to[..REFERENCE.find(&moved_to).map_or(moved_to.len(), |reference| reference.start())];
+            let fixed =
+                &moved_to[..REFERENCE.find(&moved_to).map_or(moved_to.len(), |reference| reference.start())];
             let archive = match kind {
                 _ if fixed.is_empty() => format!("archive/{}", draft.source),
                 "folder" => local(draft, fixed),
                 _ => fixed.to_owned(),
             };
-            draft.note(State::Ready, format!("Files that were read go to {archive}, in a folder for each day"));
+            draft.note(
+                State::Ready,
+                format!("Files that were read go to {archive}, in a folder for each day"),
+            );
             own.set("archive", archive);
         }
         _ => {
@@ -109,20 +135,31 @@ pub(super) fn link(draft: &mut Draft, properties: &Element, step: &mut Step) -> 
     let mut keys = Map::default();
     // The folders from the first variable on become part of each file's name.
     let folder = templates::fixed(draft, properties.text("host")).replace('\\', "/");
-    let split = REFERENCE.find(&folder).map_or(folder.len(), |reference| folder[..reference.start()].rfind('/').unwrap_or(0));
+    let split = REFERENCE
+        .find(&folder)
+        .map_or(folder.len(), |reference| folder[..reference.start()].rfind('/').unwrap_or(0));
     let (kind, mut own) = location(draft, properties, &folder[..split], &mut keys);
     let name = format!("{}/{}", &folder[split..], templates::fixed(draft, properties.text("outputPattern")));
-    let name = Vec::from_iter(templates::for_link(draft, &name, step).split('/').filter(|part| !part.is_empty()).map(str::to_owned)).join("/");
+    let name = Vec::from_iter(
+        templates::for_link(draft, &name, step).split('/').filter(|part| !part.is_empty()).map(str::to_owned),
+    )
+    .join("/");
     if name.is_empty() {
         templates::switch_off(draft, "file name", &mut keys);
         properties.pass_over(&["outputAppend"]);
     } else {
         own.set("name", name);
         own.set("append", properties.is("outputAppend").then_some(true));
-        own.set("overwrite", (!properties.is("errorOnExists") && !properties.is("outputAppend")).then_some(true));
+        own.set(
+            "overwrite",
+            (!properties.is("errorOnExists") && !properties.is("outputAppend")).then_some(true),
+        );
     }
     if properties.is("errorOnExists") {
-        draft.note(State::Ready, "Where Mirth failed because the file exists, Heptad gives the new one a longer name");
+        draft.note(
+            State::Ready,
+            "Where Mirth failed because the file exists, Heptad gives the new one a longer name",
+        );
     }
     Map::of(kind, own).and(keys)
 }

@@ -25,20 +25,33 @@ const WITHOUT_COUNTERPART: &str = "queueBufferSize bufferSize processingThreads 
     useStrictValidation wsdlUrl service port operation wsdlCacheId wsdlDefinitionMap oneWay";
 
 /// Options that are not carried over, with the values at which they do nothing. So does `false`, for any.
-const IDLE_VALUES: [(&str, &str); 6] =
-    [("respondOnNewConnection", "0"), ("ackBytes", "06"), ("nackBytes", "15"), ("authType", "NONE"), ("ignoreDot", "true"), ("ignoreFileSizeMaximum", "true")];
+const IDLE_VALUES: [(&str, &str); 6] = [
+    ("respondOnNewConnection", "0"),
+    ("ackBytes", "06"),
+    ("nackBytes", "15"),
+    ("authType", "NONE"),
+    ("ignoreDot", "true"),
+    ("ignoreFileSizeMaximum", "true"),
+];
 
 pub(crate) fn note_unread(draft: &mut Draft, properties: &Element) {
     let is_known = |name: &str, value: &str| {
-        value == "false" || WITHOUT_COUNTERPART.split_whitespace().any(|known| known == name) || IDLE_VALUES.contains(&(name, value))
+        value == "false"
+            || WITHOUT_COUNTERPART.split_whitespace().any(|known| known == name)
+            || IDLE_VALUES.contains(&(name, value))
     };
     for name in properties.unread(&is_known) {
-        draft.attend(format!("Mirth's option `{name}` is set, and is not carried over. Check whether it matters"));
+        draft.attend(format!(
+            "Mirth's option `{name}` is set, and is not carried over. Check whether it matters"
+        ));
     }
 }
 
 fn refuse(draft: &mut Draft, what: &str) -> Map {
-    draft.note(State::Unsupported, format!("Heptad has no {what}. Choose another kind here, or leave this channel in Mirth"));
+    draft.note(
+        State::Unsupported,
+        format!("Heptad has no {what}. Choose another kind here, or leave this channel in Mirth"),
+    );
     Map::default()
 }
 
@@ -91,13 +104,24 @@ pub(crate) fn writer_code(connector: &Element) -> Option<&str> {
 /// A script names its own database.
 pub(crate) fn note_writer_options(draft: &mut Draft, connector: &Element) {
     if let Some(properties) = connector.find("properties") {
-        properties.pass_over(&["url", "username", "password", "destinationConnectorProperties/retryIntervalMillis", "queueConnectorProperties"]);
+        properties.pass_over(&[
+            "url",
+            "username",
+            "password",
+            "destinationConnectorProperties/retryIntervalMillis",
+            "queueConnectorProperties",
+        ]);
         note_unread(draft, properties);
     }
 }
 
 /// Gives the link, and the character set to send in. Its templates go into `step`, and `stem` starts their files' names.
-pub(crate) fn link(draft: &mut Draft, connector: &Element, stem: &str, step: &mut Step) -> (Map, Option<String>) {
+pub(crate) fn link(
+    draft: &mut Draft,
+    connector: &Element,
+    stem: &str,
+    step: &mut Step,
+) -> (Map, Option<String>) {
     let nothing = Element::default();
     let properties = connector.find("properties").unwrap_or(&nothing);
     let (keys, content) = match connector.text("transportName") {
@@ -112,12 +136,26 @@ pub(crate) fn link(draft: &mut Draft, connector: &Element, stem: &str, step: &mu
     };
     step.keys.set("base64", is_binary(properties).then_some(true));
     let has_body = content != "content" || web::has_body(properties);
-    properties.find(content).map(Element::value).filter(|_| has_body).into_iter().for_each(|template| step.content(draft, stem, template));
+    properties
+        .find(content)
+        .map(Element::value)
+        .filter(|_| has_body)
+        .into_iter()
+        .for_each(|template| step.content(draft, stem, template));
 
-    let interval = ["destinationConnectorProperties", "queueConnectorProperties"].into_iter().find_map(|group| properties.number(&format!("{group}/retryIntervalMillis")));
+    let interval = ["destinationConnectorProperties", "queueConnectorProperties"]
+        .into_iter()
+        .find_map(|group| properties.number(&format!("{group}/retryIntervalMillis")));
     let keys = keys.with("retry_max", interval.filter(|interval| ![0, 10_000].contains(interval)).map(time));
     let is_hl7 = connector.text("transformer/outboundDataType") == "HL7V2";
-    let own = charset(properties).filter(|own| own != "UTF-8" || draft.channel.find("sourceConnector/properties").and_then(charset).is_some_and(|read| read != *own));
+    let own = charset(properties).filter(|own| {
+        own != "UTF-8"
+            || draft
+                .channel
+                .find("sourceConnector/properties")
+                .and_then(charset)
+                .is_some_and(|read| read != *own)
+    });
     if own.is_some() && is_hl7 {
         draft.attend("The destination's `charset` also sets MSH-18, which Mirth left alone. Check that the receiver takes that");
     }
@@ -132,7 +170,8 @@ fn channel_link(draft: &mut Draft, properties: &Element, step: &mut Step) -> Map
         draft.attend("The channel to write to is chosen when the message comes. Give each one a destination of its own, with a `source` link");
     }
     match matches!(id, "none" | "") || id.contains('$') {
-        true => Map::of("script", Map::of("code", "// Mirth sent these to no channel.")).with("enabled", id.contains('$').then_some(false)),
+        true => Map::of("script", Map::of("code", "// Mirth sent these to no channel."))
+            .with("enabled", id.contains('$').then_some(false)),
         false => Map::of("source", draft.target(id)),
     }
 }
@@ -149,7 +188,10 @@ fn charset(properties: &Element) -> Option<String> {
 
 fn time(milliseconds: u64) -> String {
     let units = [("h", 3_600_000), ("m", 60_000), ("s", 1_000)];
-    let (unit, size) = units.into_iter().find(|(_, size)| milliseconds >= *size && milliseconds.is_multiple_of(*size)).unwrap_or(("ms", 1));
+    let (unit, size) = units
+        .into_iter()
+        .find(|(_, size)| milliseconds >= *size && milliseconds.is_multiple_of(*size))
+        .unwrap_or(("ms", 1));
     format!("{}{unit}", milliseconds / size)
 }
 

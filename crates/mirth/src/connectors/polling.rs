@@ -22,15 +22,27 @@ impl Schedule {
         let limits = poll.find("pollConnectorPropertiesAdvanced").unwrap_or(&nothing);
         // Java counts Sunday as 1.
         let inactive = limits.texts("inactiveDays");
-        let active = Vec::from_iter((1..).zip(DAYS).filter(|(index, _)| inactive.get(*index) != Some(&"true")).map(|(_, day)| day));
+        let active = Vec::from_iter(
+            (1..).zip(DAYS).filter(|(index, _)| inactive.get(*index) != Some(&"true")).map(|(_, day)| day),
+        );
         let days = match limits.is_not("weekly") {
             true => format!("{} * ?", limits.text("dayOfMonth")),
-            false => format!("? * {}", if active.len() == DAYS.len() { "*".to_owned() } else { active.join(",") }),
+            false => {
+                format!("? * {}", if active.len() == DAYS.len() { "*".to_owned() } else { active.join(",") })
+            }
         };
         match (poll.text("pollingType").to_uppercase().as_str(), poll.items("cronJobs")) {
-            ("TIME", _) => (Self::Cron(format!("0 {} {} {days}", poll.text("pollingMinute"), poll.text("pollingHour"))), false),
-            ("CRON", [first, others @ ..]) => (Self::Cron(first.text("expression").to_owned()), !others.is_empty()),
-            _ => (Self::Every(poll.number("pollingFrequency").unwrap_or(5_000).max(100)), days != "? * *" || limits.is_not("allDay")),
+            ("TIME", _) => (
+                Self::Cron(format!("0 {} {} {days}", poll.text("pollingMinute"), poll.text("pollingHour"))),
+                false,
+            ),
+            ("CRON", [first, others @ ..]) => {
+                (Self::Cron(first.text("expression").to_owned()), !others.is_empty())
+            }
+            _ => (
+                Self::Every(poll.number("pollingFrequency").unwrap_or(5_000).max(100)),
+                days != "? * *" || limits.is_not("allDay"),
+            ),
         }
     }
 }
@@ -38,10 +50,16 @@ impl Schedule {
 /// The `poll` of a source of files or rows, unless it is Heptad's default.
 pub(super) fn interval(draft: &mut Draft, properties: &Element) -> Option<String> {
     match Schedule::of(properties) {
-        (Schedule::Every(interval), false) => Some(interval).filter(|interval| *interval != 5_000).map(|interval| time(interval.min(DAY))),
+        (Schedule::Every(interval), false) => {
+            Some(interval).filter(|interval| *interval != 5_000).map(|interval| time(interval.min(DAY)))
+        }
         (schedule, _) => {
             draft.attend("Mirth polled only at set times, and this source polls all day. To send only at such times, give its links `hours`");
-            Some(if let Schedule::Every(interval) = schedule { time(interval.min(DAY)) } else { "1m".to_owned() })
+            Some(if let Schedule::Every(interval) = schedule {
+                time(interval.min(DAY))
+            } else {
+                "1m".to_owned()
+            })
         }
     }
 }

@@ -11,8 +11,11 @@ use crate::yaml::Map;
 /// Stands for what is not known until a person sets it. No name under `invalid` exists.
 pub(super) const UNKNOWN_HOST: &str = "set-me.invalid";
 
-pub(super) static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(r#"\$!?\{(?<braced>(?:'[^']*'|"[^"]*"|[^}])+)\}|\$!?(?<bare>[A-Za-z][\w-]*(?:\.\w+(?:\([^)]*\))?)*)"#));
+pub(super) static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    crate::pattern(
+        r#"\$!?\{(?<braced>(?:'[^']*'|"[^"]*"|[^}])+)\}|\$!?(?<bare>[A-Za-z][\w-]*(?:\.\w+(?:\([^)]*\))?)*)"#,
+    )
+});
 static HOST: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"^[\w.-]+:\d{1,5}$"));
 
 pub(super) fn name<'t>(reference: &Captures<'t>) -> &'t str {
@@ -24,7 +27,9 @@ pub(super) fn fixed(draft: &Draft, text: &str) -> String {
     let fill = |reference: &Captures| match name(reference) {
         "channelName" => draft.channel.text("name").to_owned(),
         "channelId" => draft.channel.text("id").to_owned(),
-        key => draft.context.export.configuration.get(key).cloned().unwrap_or_else(|| reference[0].to_owned()),
+        key => {
+            draft.context.export.configuration.get(key).cloned().unwrap_or_else(|| reference[0].to_owned())
+        }
     };
     REFERENCE.replace_all(text.trim(), fill).into_owned()
 }
@@ -47,7 +52,12 @@ pub(super) fn switch_off(draft: &mut Draft, what: &str, keys: &mut Map) {
     keys.set("enabled", false);
 }
 
-pub(super) fn address(draft: &mut Draft, properties: &Element, [host, port]: [&str; 2], keys: &mut Map) -> String {
+pub(super) fn address(
+    draft: &mut Draft,
+    properties: &Element,
+    [host, port]: [&str; 2],
+    keys: &mut Map,
+) -> String {
     let address = fixed(draft, &format!("{}:{}", properties.text(host).trim(), properties.text(port).trim()));
     if HOST.is_match(&address) {
         return address;
@@ -63,7 +73,12 @@ pub(super) fn for_link(draft: &mut Draft, text: &str, step: &mut Step) -> String
         return format!("{{vars.{}}}", step.value(draft, text));
     }
     let fill = |reference: &Captures| match name(reference) {
-        "originalFilename" if reads_files && !draft.channel.is("sourceConnector/properties/sourceConnectorProperties/processBatch") => "{origin.name}".to_owned(),
+        "originalFilename"
+            if reads_files
+                && !draft.channel.is("sourceConnector/properties/sourceConnectorProperties/processBatch") =>
+        {
+            "{origin.name}".to_owned()
+        }
         "UUID" => "{uuid}".to_owned(),
         _ => format!("{{vars.{}}}", step.value(draft, &reference[0])),
     };

@@ -43,11 +43,21 @@ impl Export {
         }
         if !text.trim_start().starts_with('<') {
             let is_packed = bytes.starts_with(b"PK") || bytes.starts_with(b"\x1f\x8b");
-            return Err(ExportError(if is_packed { "it is an archive; unpack it first" } else { "it is not XML" }.to_owned()));
+            return Err(ExportError(
+                if is_packed { "it is an archive; unpack it first" } else { "it is not XML" }.to_owned(),
+            ));
         }
         let root = Element::parse(&text).map_err(ExportError)?;
-        match root.children.into_iter().map(|element| self.gather(element)).filter(|is_known| *is_known).count() {
-            0 => Err(ExportError("it is no export of channels, code templates, scripts, settings or messages".to_owned())),
+        match root
+            .children
+            .into_iter()
+            .map(|element| self.gather(element))
+            .filter(|is_known| *is_known)
+            .count()
+        {
+            0 => Err(ExportError(
+                "it is no export of channels, code templates, scripts, settings or messages".to_owned(),
+            )),
             _ => Ok(()),
         }
     }
@@ -66,9 +76,19 @@ impl Export {
                 self.libraries.push(element);
             }
             "message" if element.find("connectorMessages").is_some() => self.messages.push(element),
-            "map" | "linked-hash-map" | "globalScripts" | "configurationMap" | "channelMetadata" => self.add_map(&element),
-            "alertModel" => self.left_out.push(format!("The alert \"{}\". Set up `alerts` in its place.", element.text("name"))),
-            "serverConfiguration" | "list" | "channelGroup" | "channelGroups" | "channels" | "codeTemplateLibraries" | "codeTemplates"
+            "map" | "linked-hash-map" | "globalScripts" | "configurationMap" | "channelMetadata" => {
+                self.add_map(&element)
+            }
+            "alertModel" => self
+                .left_out
+                .push(format!("The alert \"{}\". Set up `alerts` in its place.", element.text("name"))),
+            "serverConfiguration"
+            | "list"
+            | "channelGroup"
+            | "channelGroups"
+            | "channels"
+            | "codeTemplateLibraries"
+            | "codeTemplates"
             | "alerts" => {
                 for child in element.children {
                     self.gather(child);
@@ -85,7 +105,8 @@ impl Export {
                 self.gather(library.clone());
             }
         }
-        let is_same = |other: &&mut Element| ["id", "name"].iter().all(|key| other.text(key) == channel.text(key));
+        let is_same =
+            |other: &&mut Element| ["id", "name"].iter().all(|key| other.text(key) == channel.text(key));
         match self.channels.iter_mut().find(is_same) {
             Some(other) if other.number("revision") <= channel.number("revision") => *other = channel,
             Some(_) => {}
@@ -99,30 +120,45 @@ impl Export {
         let (id, code) = (template.text("id").to_owned(), own.text("code"));
         let is_added = matches!(own.text("type"), "FUNCTION" | "COMPILED_CODE");
         if is_added && !code.trim().is_empty() && self.templates.iter().all(|other| other.id != id) {
-            self.templates.push(CodeTemplate { id, name: template.text("name").to_owned(), code: code.to_owned() });
+            self.templates.push(CodeTemplate {
+                id,
+                name: template.text("name").to_owned(),
+                code: code.to_owned(),
+            });
         }
     }
 
     fn add_map(&mut self, map: &Element) {
         for (key, value) in map.entries() {
-            let is_script = map.name != "configurationMap" && ["Deploy", "Undeploy", "Shutdown", "Preprocessor", "Postprocessor"].contains(&key);
+            let is_script = map.name != "configurationMap"
+                && ["Deploy", "Undeploy", "Shutdown", "Preprocessor", "Postprocessor"].contains(&key);
             match value.kind() {
-                "ChannelMetadata" | "channelMetadata" => drop(self.metadata.insert(key.to_owned(), value.clone())),
-                "string" if is_script => drop(self.global_scripts.insert(key.replace("Shutdown", "Undeploy"), value.value().to_owned())),
-                _ => drop(self.configuration.insert(key.to_owned(), value.find("value").unwrap_or(value).value().to_owned())),
+                "ChannelMetadata" | "channelMetadata" => {
+                    drop(self.metadata.insert(key.to_owned(), value.clone()))
+                }
+                "string" if is_script => drop(
+                    self.global_scripts.insert(key.replace("Shutdown", "Undeploy"), value.value().to_owned()),
+                ),
+                _ => drop(
+                    self.configuration
+                        .insert(key.to_owned(), value.find("value").unwrap_or(value).value().to_owned()),
+                ),
             }
         }
     }
 
     pub(crate) fn library_of(&self, template: &CodeTemplate) -> Option<&Element> {
-        self.libraries.iter().find(|library| library.items("codeTemplates").iter().any(|own| own.text("id") == template.id))
+        self.libraries
+            .iter()
+            .find(|library| library.items("codeTemplates").iter().any(|own| own.text("id") == template.id))
     }
 
     /// Before libraries came, in 3.3, every template served every channel.
     pub(crate) fn serves(&self, template: &CodeTemplate, channel_id: &str) -> bool {
         self.library_of(template).is_none_or(|library| {
             library.texts("enabledChannelIds").contains(&channel_id)
-                || library.is("includeNewChannels") && !library.texts("disabledChannelIds").contains(&channel_id)
+                || library.is("includeNewChannels")
+                    && !library.texts("disabledChannelIds").contains(&channel_id)
         })
     }
 }

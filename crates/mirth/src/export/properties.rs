@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 static CONTINUATION: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(\\\\)|\\(?:\r\n?|\n)[ \t]*"));
-static ENTRY: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"^\s*((?:\\.|[^\s=:#!\\])(?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$"));
+static ENTRY: LazyLock<Regex> =
+    LazyLock::new(|| crate::pattern(r"^\s*((?:\\.|[^\s=:#!\\])(?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$"));
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\\(?:u([0-9a-fA-F]{4})|(.))"));
 
 pub(super) fn parse(text: &str) -> Vec<(String, String)> {
@@ -20,7 +21,9 @@ fn unescaped(text: &str) -> String {
         Some("n") => "\n".to_owned(),
         Some("r") => "\r".to_owned(),
         Some(other) => other.to_owned(),
-        None => u32::from_str_radix(&escape[1], 16).ok().and_then(char::from_u32).unwrap_or('\u{fffd}').into(),
+        None => {
+            u32::from_str_radix(&escape[1], 16).ok().and_then(char::from_u32).unwrap_or('\u{fffd}').into()
+        }
     };
     ESCAPE.replace_all(text, character).into_owned()
 }

@@ -9,9 +9,9 @@ use heptad_e4x::{SyntaxError, Usage};
 
 pub(crate) use self::databases::Database;
 pub(crate) use self::review::Review;
-use crate::{Export, State};
 use crate::export::CodeTemplate;
 use crate::names::{Names, slug};
+use crate::{Export, State};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Script {
@@ -38,14 +38,26 @@ impl Script {
 
     /// Whether it matters when it runs, if at all.
     pub fn weight(&self) -> State {
-        let only_logs = self.usage.references.iter().all(|reference| ["logger", "channelName", "channelId"].contains(&reference.root()));
+        let only_logs = self
+            .usage
+            .references
+            .iter()
+            .all(|reference| ["logger", "channelName", "channelId"].contains(&reference.root()));
         if only_logs && self.fault.is_none() { State::Ready } else { State::Attention }
     }
 
     /// The line on which it first refers to one of these names, or to something under it.
     pub fn first_use(&self, names: &[&str]) -> Option<usize> {
-        let is_wanted = |path: &str| names.iter().any(|name| path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')));
-        self.usage.references.iter().find(|reference| is_wanted(&reference.path)).map(|reference| reference.line)
+        let is_wanted = |path: &str| {
+            names.iter().any(|name| {
+                path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            })
+        };
+        self.usage
+            .references
+            .iter()
+            .find(|reference| is_wanted(&reference.path))
+            .map(|reference| reference.line)
     }
 }
 
@@ -57,7 +69,10 @@ fn with_line_feeds(text: &str) -> String {
 pub(crate) fn code_templates(export: &Export) -> Vec<(&CodeTemplate, Script)> {
     let mut names = Names::default();
     let each = export.templates.iter().filter_map(|template| {
-        let folder = export.library_of(template).map(|library| format!("{}/", slug(library.text("name")))).unwrap_or_default();
+        let folder = export
+            .library_of(template)
+            .map(|library| format!("{}/", slug(library.text("name"))))
+            .unwrap_or_default();
         let stem = names.claim(&format!("code-templates/{folder}{}", slug(&template.name)));
         Some((template, Script::new(format!("{stem}.js"), &template.code)?))
     });

@@ -12,7 +12,8 @@ use crate::report::{Note, State};
 const OF_STAGES: &str = "msg tmp template message response responseStatus responseStatusMessage responseErrorMessage \
     resultMap reader arguments";
 
-const SLEEP: &str = "`Thread.sleep` does not wait here. If it spared a receiver, give the link a `rate_limit`";
+const SLEEP: &str =
+    "`Thread.sleep` does not wait here. If it spared a receiver, give the link a `rate_limit`";
 
 /// What works here, and not quite as in Mirth.
 const CAUTIONS: [(&str, &str); 9] = [
@@ -20,10 +21,19 @@ const CAUTIONS: [(&str, &str); 9] = [
     ("Packages.java.lang.Thread", SLEEP),
     ("eval", "`eval` reads standard JavaScript here, without E4X. Check what it is given"),
     ("Function", "`Function` reads standard JavaScript here, without E4X. Check what it is given"),
-    ("alerts.sendAlert", "`alerts.sendAlert` only writes to the message's journey. To be told, throw an error, which parks the copy"),
+    (
+        "alerts.sendAlert",
+        "`alerts.sendAlert` only writes to the message's journey. To be told, throw an error, which parks the copy",
+    ),
     ("XmlUtil.prettyPrint", "`XmlUtil.prettyPrint` may lay XML out differently. Compare its output"),
-    ("XmlUtil.toJson", "`XmlUtil.toJson` may differ in namespaces and in what it takes for a number. Compare its output"),
-    ("JsonUtil.toXml", "`JsonUtil.toXml` may differ in namespaces and in its declaration. Compare its output"),
+    (
+        "XmlUtil.toJson",
+        "`XmlUtil.toJson` may differ in namespaces and in what it takes for a number. Compare its output",
+    ),
+    (
+        "JsonUtil.toXml",
+        "`JsonUtil.toXml` may differ in namespaces and in its declaration. Compare its output",
+    ),
     ("JsonUtil.prettyPrint", "`JsonUtil.prettyPrint` may lay JSON out differently. Compare its output"),
 ];
 
@@ -40,24 +50,46 @@ pub(crate) struct Review {
 impl Review {
     /// A code template is needed if it declares a name that is used. One that declares nothing always is.
     pub fn new(scripts: &[Script], draft: &mut Draft) -> Self {
-        let (templates, export, id) = (&draft.context.templates, draft.context.export, draft.channel.text("id"));
+        let (templates, export, id) =
+            (&draft.context.templates, draft.context.export, draft.channel.text("id"));
         let serves = |index: &usize| export.serves(templates[*index].0, id);
-        let is_bare = |index: &usize| templates[*index].1.usage.top_level.is_empty() && templates[*index].1.fault.is_none();
-        let mut needed = BTreeSet::from_iter((0..templates.len()).filter(|index| !scripts.is_empty() && serves(index) && is_bare(index)));
+        let is_bare = |index: &usize| {
+            templates[*index].1.usage.top_level.is_empty() && templates[*index].1.fault.is_none()
+        };
+        let mut needed = BTreeSet::from_iter(
+            (0..templates.len()).filter(|index| !scripts.is_empty() && serves(index) && is_bare(index)),
+        );
         let mut open = Vec::from_iter(scripts.iter().chain(needed.iter().map(|&index| &templates[index].1)));
         while let Some(script) = open.pop() {
             for reference in &script.usage.references {
                 let declares = |index: &usize| templates[*index].1.usage.top_level.contains(reference.root());
                 let mut found = Vec::from_iter((0..templates.len()).filter(declares).filter(serves));
-                if found.is_empty() && !script.usage.declared.contains(reference.root()) && !draft.context.dialect.has_path(reference.root()) {
-                    found.extend((0..templates.len()).find(declares).filter(|_| reference.arguments.is_some()));
-                    let words = format!("`{}` is in a library that Mirth does not give to this channel. It is used all the same", reference.root());
-                    draft.notes.extend(found.first().map(|_| Note::at(State::Attention, &script.path, reference.line, words)));
+                if found.is_empty()
+                    && !script.usage.declared.contains(reference.root())
+                    && !draft.context.dialect.has_path(reference.root())
+                {
+                    found.extend(
+                        (0..templates.len()).find(declares).filter(|_| reference.arguments.is_some()),
+                    );
+                    let words = format!(
+                        "`{}` is in a library that Mirth does not give to this channel. It is used all the same",
+                        reference.root()
+                    );
+                    draft.notes.extend(
+                        found
+                            .first()
+                            .map(|_| Note::at(State::Attention, &script.path, reference.line, words)),
+                    );
                 }
-                open.extend(found.into_iter().filter(|&index| needed.insert(index)).map(|index| &templates[index].1));
+                open.extend(
+                    found.into_iter().filter(|&index| needed.insert(index)).map(|index| &templates[index].1),
+                );
             }
         }
-        Self { all: needed.iter().map(|&index| &templates[index].1).chain(scripts).cloned().collect(), templates: needed.len() }
+        Self {
+            all: needed.iter().map(|&index| &templates[index].1).chain(scripts).cloned().collect(),
+            templates: needed.len(),
+        }
     }
 
     pub fn template_paths(&self) -> Vec<&str> {
@@ -65,7 +97,9 @@ impl Review {
     }
 
     pub fn references(&self) -> impl Iterator<Item = (&Script, &Reference)> {
-        self.all.iter().flat_map(|script| script.usage.references.iter().map(move |reference| (script, reference)))
+        self.all
+            .iter()
+            .flat_map(|script| script.usage.references.iter().map(move |reference| (script, reference)))
     }
 
     /// The file and the line.
@@ -79,14 +113,17 @@ impl Review {
 
     /// The calls of a method, whatever it is called on.
     pub fn calls_of<'r>(&'r self, method: &'r str) -> impl Iterator<Item = (&'r Script, usize, &'r [Value])> {
-        let calls = self.references().filter(move |(_, reference)| reference.path.rsplit('.').next() == Some(method));
-        calls.filter_map(|(script, reference)| Some((script, reference.line, reference.arguments.as_deref()?)))
+        let calls =
+            self.references().filter(move |(_, reference)| reference.path.rsplit('.').next() == Some(method));
+        calls
+            .filter_map(|(script, reference)| Some((script, reference.line, reference.arguments.as_deref()?)))
     }
 
     /// What a variable holds, if it is given one value only, and the script that gives it.
     pub fn resolve<'r>(&'r self, script: &'r Script, value: &'r Value) -> (&'r Script, &'r Value) {
         let Value::Path(name) = value else { return (script, value) };
-        let holder = std::iter::once(script).chain(&self.all).find(|script| script.usage.assigned.contains_key(name));
+        let holder =
+            std::iter::once(script).chain(&self.all).find(|script| script.usage.assigned.contains_key(name));
         match holder.map(|holder| (holder, &holder.usage.assigned[name][..])) {
             Some((holder, [only])) => (holder, only),
             _ => (script, value),
@@ -97,23 +134,33 @@ impl Review {
     pub fn text_of(&self, script: &Script, value: &Value, draft: &Draft) -> Option<String> {
         match self.resolve(script, value).1 {
             Value::Text(text, _) => Some(text.clone()),
-            Value::Call(path, key) if ["$", "$cfg", "configurationMap.get"].contains(&&**path) => draft.context.export.configuration.get(key).cloned(),
+            Value::Call(path, key) if ["$", "$cfg", "configurationMap.get"].contains(&&**path) => {
+                draft.context.export.configuration.get(key).cloned()
+            }
             _ => None,
         }
     }
 
     pub fn judge(&self, draft: &mut Draft) {
         for script in &self.all {
-            let mut note = |state, line, words: String| draft.notes.push(Note::at(state, &script.path, line, words));
+            let mut note =
+                |state, line, words: String| draft.notes.push(Note::at(state, &script.path, line, words));
             let fault = script.fault.clone().or_else(|| draft.context.dialect.syntax_fault(&script.text));
             if let Some(fault) = fault {
-                note(State::Unsupported, fault.line, format!("The script cannot be read: {}. Mend it", fault.reason));
+                note(
+                    State::Unsupported,
+                    fault.line,
+                    format!("The script cannot be read: {}. Mend it", fault.reason),
+                );
             }
             for &line in &script.usage.constants_in_loops {
                 note(State::Attention, line, "In Mirth a `const` in a loop keeps its first value, and here it does not. Check which is meant".to_owned());
             }
             for (name, words) in CAUTIONS {
-                script.first_use(&[name]).into_iter().for_each(|line| note(State::Attention, line, words.to_owned()));
+                script
+                    .first_use(&[name])
+                    .into_iter()
+                    .for_each(|line| note(State::Attention, line, words.to_owned()));
             }
             let mut named = BTreeSet::new();
             for reference in &script.usage.references {
@@ -122,10 +169,18 @@ impl Review {
                     note(State::Attention, reference.line, words);
                 }
             }
-            let is_own = |name: &String| self.all.iter().any(|script| script.usage.properties.contains(name) || script.usage.declared.contains(name));
+            let is_own = |name: &String| {
+                self.all.iter().any(|script| {
+                    script.usage.properties.contains(name) || script.usage.declared.contains(name)
+                })
+            };
             for (name, &line) in &script.usage.methods {
                 if !draft.context.dialect.has_method(name) && !is_own(name) && !named.contains(&**name) {
-                    note(State::Attention, line, format!("No object here has the method `{name}`, so this line will fail. Rewrite it"));
+                    note(
+                        State::Attention,
+                        line,
+                        format!("No object here has the method `{name}`, so this line will fail. Rewrite it"),
+                    );
                 }
             }
         }
@@ -138,11 +193,17 @@ impl Review {
             _ => "",
         };
         match &*path {
-            "$s" | "sourceMap.get" | "$" if ABSENT_KEYS.split(' ').any(|absent| absent == key) && (path != "$" || key != "url") => {
+            "$s" | "sourceMap.get" | "$"
+                if ABSENT_KEYS.split(' ').any(|absent| absent == key) && (path != "$" || key != "url") =>
+            {
                 return Some(format!("`sourceMap` has no `{key}` here. Do without it"));
             }
-            "$cfg" | "configurationMap.get" if !key.is_empty() && !context.export.configuration.contains_key(key) => {
-                return Some(format!("The configuration map has no `{key}`. Import the map too, or add the key to the lookup `configurationMap`"));
+            "$cfg" | "configurationMap.get"
+                if !key.is_empty() && !context.export.configuration.contains_key(key) =>
+            {
+                return Some(format!(
+                    "The configuration map has no `{key}`. Import the map too, or add the key to the lookup `configurationMap`"
+                ));
             }
             _ if OF_STAGES.split_whitespace().any(|name| name == root) => return None,
             _ => {}
@@ -154,20 +215,34 @@ impl Review {
             let is_java = ["Packages.", "java.", "org."].iter().any(|start| class.starts_with(start));
             path = (is_java && context.dialect.has_path(class)).then(|| path.replacen(root, class, 1))?;
         }
-        let packages = self.calls_of("importPackage").chain(self.calls_of("importClass")).flat_map(|(_, _, arguments)| arguments);
+        let packages = self
+            .calls_of("importPackage")
+            .chain(self.calls_of("importClass"))
+            .flat_map(|(_, _, arguments)| arguments);
         let mut imported = packages.filter_map(|package| match package {
-            Value::Path(package) => Some(format!("{}.{path}", package.strip_suffix(&format!(".{root}")).unwrap_or(package))),
+            Value::Path(package) => {
+                Some(format!("{}.{path}", package.strip_suffix(&format!(".{root}")).unwrap_or(package)))
+            }
             _ => None,
         });
         let last = path.rsplit('.').next().unwrap_or_default();
         let is_added = self.all[..self.templates].iter().any(|script| script.usage.properties.contains(root))
-            || path.contains('.') && context.dialect.has_path(root) && self.all.iter().any(|script| script.usage.properties.contains(last));
-        if context.dialect.has_path(&path) || is_added || root.starts_with(char::is_uppercase) && imported.any(|path| context.dialect.has_path(&path)) {
+            || path.contains('.')
+                && context.dialect.has_path(root)
+                && self.all.iter().any(|script| script.usage.properties.contains(last));
+        if context.dialect.has_path(&path)
+            || is_added
+            || root.starts_with(char::is_uppercase) && imported.any(|path| context.dialect.has_path(&path))
+        {
             return None;
         }
         Some(match path.starts_with(char::is_uppercase) || context.dialect.has_path(root) {
-            true => format!("`{path}` is not available, so this line will fail. Rewrite it with what docs/mirth.md lists"),
-            false => format!("`{root}` is defined nowhere, so this line will fail. If it is a code template, import its library too"),
+            true => format!(
+                "`{path}` is not available, so this line will fail. Rewrite it with what docs/mirth.md lists"
+            ),
+            false => format!(
+                "`{root}` is defined nowhere, so this line will fail. If it is a code template, import its library too"
+            ),
         })
     }
 }

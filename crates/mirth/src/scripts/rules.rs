@@ -11,10 +11,12 @@ use super::steps::enabled;
 use crate::element::Element;
 use crate::yaml::Map;
 
-static COMPONENT: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(r#"^msg\[['"]MSH['"]\]\[['"]MSH\.(\d+)['"]\]\[['"]MSH\.(\d+)\.(\d+)['"]\]$"#));
+static COMPONENT: LazyLock<Regex> = LazyLock::new(|| {
+    crate::pattern(r#"^msg\[['"]MSH['"]\]\[['"]MSH\.(\d+)['"]\]\[['"]MSH\.(\d+)\.(\d+)['"]\]$"#)
+});
 /// Without delimiters, escapes, quotes or braces.
-static CONSTANT: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r#"^(?:'([\w.-]+(?: [\w.-]+)*)'|"([\w.-]+(?: [\w.-]+)*)")$"#));
+static CONSTANT: LazyLock<Regex> =
+    LazyLock::new(|| crate::pattern(r#"^(?:'([\w.-]+(?: [\w.-]+)*)'|"([\w.-]+(?: [\w.-]+)*)")$"#));
 
 /// The field and the component.
 fn place(code: &str) -> Option<(u32, u32)> {
@@ -27,7 +29,14 @@ fn read(code: &str) -> Option<(u32, u32)> {
 }
 
 fn constant(code: &str) -> Option<&str> {
-    CONSTANT.captures(code.trim())?.iter().skip(1).flatten().next().map(|text| text.as_str()).filter(|text| text.is_ascii())
+    CONSTANT
+        .captures(code.trim())?
+        .iter()
+        .skip(1)
+        .flatten()
+        .next()
+        .map(|text| text.as_str())
+        .filter(|text| text.is_ascii())
 }
 
 /// The type, the processing id and the version are codes, with no subcomponents or escapes.
@@ -43,7 +52,17 @@ fn test(rule: &Element) -> Option<Map> {
     let (field, component) = read(rule.text("field")).filter(|_| rule.kind() == "RuleBuilderRule")?;
     let path = format!("MSH-{field}.{component}");
     let values: Option<Vec<_>> = rule.texts("values").into_iter().map(constant).collect();
-    let each = |key| Some(group("any", values.clone().filter(|all| !all.is_empty())?.into_iter().map(|value| Map::of(&path, Map::of(key, value))).collect()));
+    let each = |key| {
+        Some(group(
+            "any",
+            values
+                .clone()
+                .filter(|all| !all.is_empty())?
+                .into_iter()
+                .map(|value| Map::of(&path, Map::of(key, value)))
+                .collect(),
+        ))
+    };
     let holds = match rule.text("condition") {
         "EQUALS" | "NOT_EQUAL" if is_code(field) => each("exact")?,
         // With a subcomponent, the script would compare markup.
@@ -58,7 +77,8 @@ fn test(rule: &Element) -> Option<Map> {
 pub(crate) fn filter(filter: &Element) -> Option<Map> {
     let rules = Some(enabled(filter)).filter(|rules| !rules.is_empty())?;
     let alternatives = rules.chunk_by(|_, next| next.text("operator") != "OR");
-    let each = alternatives.map(|rules| Some(group("all", rules.iter().map(|rule| test(rule)).collect::<Option<_>>()?)));
+    let each = alternatives
+        .map(|rules| Some(group("all", rules.iter().map(|rule| test(rule)).collect::<Option<_>>()?)));
     Some(group("any", each.collect::<Option<_>>()?))
 }
 
@@ -71,16 +91,21 @@ pub(crate) fn transformer(transformer: &Element, inherits: bool) -> Option<Vec<M
         let mapping = step.text("mapping");
         match step.kind() {
             "MessageBuilderStep" if is_bare => {
-                let (field, _) = place(step.text("messageSegment")).filter(|&(_, component)| component == 1)?;
+                let (field, _) =
+                    place(step.text("messageSegment")).filter(|&(_, component)| component == 1)?;
                 // A rule that sets MSH-18 also converts the message.
                 let is_sound = (3..=12).contains(&field) || (last_field..18).contains(&field);
                 last_field = last_field.max(field);
-                let set = Map::of("path", format!("MSH-{field}.1")).with("value", constant(mapping).filter(|_| is_sound)?);
+                let set = Map::of("path", format!("MSH-{field}.1"))
+                    .with("value", constant(mapping).filter(|_| is_sound)?);
                 Some(Map::of("set", set))
             }
             "MapperStep" if is_bare && !inherits && matches!(step.text("scope"), "CHANNEL" | "") => {
-                let path = read(mapping).filter(|&(field, _)| is_code(field)).map(|(field, component)| format!("{{MSH-{field}.{component}}}"));
-                let name = Some(step.text("variable")).filter(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))?;
+                let path = read(mapping)
+                    .filter(|&(field, _)| is_code(field))
+                    .map(|(field, component)| format!("{{MSH-{field}.{component}}}"));
+                let name = Some(step.text("variable"))
+                    .filter(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))?;
                 Some(Map::of("let", Map::of(name, path.or(constant(mapping).map(str::to_owned))?)))
             }
             _ => None,

@@ -26,7 +26,10 @@ fn indented(code: &str) -> String {
     if code.contains("\\\n") || code.contains("</") {
         return format!("{}\n", code.trim_end());
     }
-    code.trim_end().lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("\t{line}\n") }).collect()
+    code.trim_end()
+        .lines()
+        .map(|line| if line.is_empty() { "\n".to_owned() } else { format!("\t{line}\n") })
+        .collect()
 }
 
 fn heading(element: &Element) -> String {
@@ -56,8 +59,18 @@ impl Writer {
     fn joined(&mut self, rules: &[&Element], before: &str, after: &str) -> String {
         let (mut functions, mut test) = (String::new(), String::new());
         for (number, rule) in (1..).zip(rules) {
-            functions += &format!("{}var rule{number} = function () {{\n{}}};\n\n", heading(rule), indented(&self.rule(rule)));
-            test += if number == 1 { "" } else if rule.text("operator") == "OR" { " || " } else { " && " };
+            functions += &format!(
+                "{}var rule{number} = function () {{\n{}}};\n\n",
+                heading(rule),
+                indented(&self.rule(rule))
+            );
+            test += if number == 1 {
+                ""
+            } else if rule.text("operator") == "OR" {
+                " || "
+            } else {
+                " && "
+            };
             test += &format!("rule{number}() == true");
         }
         format!("{functions}{before}{test}{after}\n")
@@ -65,12 +78,18 @@ impl Writer {
 
     fn rule(&mut self, rule: &Element) -> String {
         match rule.kind() {
-            "RuleBuilderRule" => format!("return {};\n", condition(rule, &format!("{}.length", rule.text("field")))),
+            "RuleBuilderRule" => {
+                format!("return {};\n", condition(rule, &format!("{}.length", rule.text("field"))))
+            }
             "IteratorRule" => {
                 let (needs_all, children) = (rule.is("properties/intersectIterations"), enabled(rule));
                 let stop = if rule.is("properties/breakEarly") { " break;" } else { "" };
-                let (before, after) = (if needs_all { "if (!(" } else { "if ((" }, format!(")) {{ accepted = {};{stop} }}", !needs_all));
-                let body = if children.is_empty() { String::new() } else { self.joined(&children, before, &after) };
+                let (before, after) = (
+                    if needs_all { "if (!(" } else { "if ((" },
+                    format!(")) {{ accepted = {};{stop} }}", !needs_all),
+                );
+                let body =
+                    if children.is_empty() { String::new() } else { self.joined(&children, before, &after) };
                 format!("var accepted = {needs_all};\n{}return accepted;\n", repeated(rule, &body))
             }
             _ => self.written(rule),
@@ -85,8 +104,10 @@ impl Writer {
         let each = steps.into_iter().map(|step| {
             let mut collected = Vec::new();
             let code = self.step(step, &[], &mut collected);
-            let lists = String::from_iter(collected.iter().map(|(list, _)| format!("var {list} = Lists.list();\n")));
-            let puts = String::from_iter(collected.iter().map(|(list, put)| format!("{put}{list}.toArray());\n")));
+            let lists =
+                String::from_iter(collected.iter().map(|(list, _)| format!("var {list} = Lists.list();\n")));
+            let puts =
+                String::from_iter(collected.iter().map(|(list, put)| format!("{put}{list}.toArray());\n")));
             format!("{}{lists}{code}{puts}", heading(step))
         });
         Vec::from_iter(each).join("\n") + &disabled(transformer)
@@ -106,11 +127,17 @@ impl Writer {
                 };
                 let mut put = format!("{map}.put({}, ", quoted(step.text("variable")));
                 if !indexes.is_empty() {
-                    let list = format!("_{}", step.text("variable").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', ""));
+                    let list = format!(
+                        "_{}",
+                        step.text("variable").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "")
+                    );
                     collected.push((list.clone(), std::mem::replace(&mut put, format!("{list}.add("))));
                 }
                 let gap = if mapping.contains("//") { "\n" } else { " " };
-                format!("try {{ var mapping = {mapping};{gap}}} catch (e) {{ mapping = ''; }}\n{put}{});\n", validated("mapping", step))
+                format!(
+                    "try {{ var mapping = {mapping};{gap}}} catch (e) {{ mapping = ''; }}\n{put}{});\n",
+                    validated("mapping", step)
+                )
             }
             "MessageBuilderStep" => {
                 let target = step.text("messageSegment").trim();
@@ -118,7 +145,9 @@ impl Writer {
             }
             "IteratorStep" => {
                 let indexes = [indexes, &[step.text("properties/indexVariable")]].concat();
-                let each = enabled(step).into_iter().map(|child| heading(child) + &self.step(child, &indexes, collected));
+                let each = enabled(step)
+                    .into_iter()
+                    .map(|child| heading(child) + &self.step(child, &indexes, collected));
                 repeated(step, &Vec::from_iter(each).join("\n"))
             }
             "DestinationSetFilterStep" => {
@@ -139,15 +168,29 @@ impl Writer {
     fn written(&mut self, element: &Element) -> String {
         let is_old = matches!(&*element.name, "step" | "rule");
         let kind = if is_old { element.text("type") } else { element.kind() };
-        if matches!(kind, "JavaScriptStep" | "JavaScriptRule" | "JavaScript" | "Mapper" | "Message Builder" | "Rule Builder") {
+        if matches!(
+            kind,
+            "JavaScriptStep"
+                | "JavaScriptRule"
+                | "JavaScript"
+                | "Mapper"
+                | "Message Builder"
+                | "Rule Builder"
+        ) {
             return format!("{}\n", super::with_line_feeds(element.text("script")).trim_end());
         }
         let what = match kind {
             "XsltStep" | "XSLT Step" => "an XSLT step".to_owned(),
-            _ if kind.starts_with("External") => format!("the external script {}", element.find("scriptPath").or(element.find("script")).map_or("", Element::value)),
+            _ if kind.starts_with("External") => format!(
+                "the external script {}",
+                element.find("scriptPath").or(element.find("script")).map_or("", Element::value)
+            ),
             _ => format!("a step of the kind {kind}"),
         };
-        let code = format!("throw new Error({});\n", quoted(&format!("{} was not imported", what.replace(['\r', '\n'], " "))));
+        let code = format!(
+            "throw new Error({});\n",
+            quoted(&format!("{} was not imported", what.replace(['\r', '\n'], " ")))
+        );
         self.unknown.push(what);
         code
     }
@@ -157,21 +200,34 @@ impl Writer {
 fn disabled(owner: &Element) -> String {
     let comment = |element: &Element| {
         let mut writer = Writer::default();
-        let code = if element.kind().ends_with("Rule") { writer.rule(element) } else { writer.step(element, &[], &mut Vec::new()) };
-        format!("\n// Disabled:\n{}{}", heading(element), String::from_iter(code.lines().map(|line| format!("// {line}\n"))))
+        let code = if element.kind().ends_with("Rule") {
+            writer.rule(element)
+        } else {
+            writer.step(element, &[], &mut Vec::new())
+        };
+        format!(
+            "\n// Disabled:\n{}{}",
+            heading(element),
+            String::from_iter(code.lines().map(|line| format!("// {line}\n")))
+        )
     };
     all(owner).filter(|element| element.is_not("enabled")).map(comment).collect()
 }
 
 fn repeated(iterator: &Element, body: &str) -> String {
     let (index, target) = (iterator.text("properties/indexVariable"), iterator.text("properties/target"));
-    format!("for (var {index} = 0; {index} < getArrayOrXmlLength({target}); {index}++) {{\n{}}}\n", indented(body))
+    format!(
+        "for (var {index} = 0; {index} < getArrayOrXmlLength({target}); {index}++) {{\n{}}}\n",
+        indented(body)
+    )
 }
 
 fn condition(rule: &Element, length: &str) -> String {
     let field = rule.text("field");
     let values = Some(rule.texts("values")).filter(|values| !values.is_empty()).unwrap_or(vec!["''"]);
-    let each = |test: &dyn Fn(&str) -> String, between| Vec::from_iter(values.iter().map(|value| test(value))).join(between);
+    let each = |test: &dyn Fn(&str) -> String, between| {
+        Vec::from_iter(values.iter().map(|value| test(value))).join(between)
+    };
     match rule.text("condition") {
         "EXISTS" => format!("{length} > 0"),
         "NOT_EXIST" => format!("{length} == 0"),
@@ -184,7 +240,10 @@ fn condition(rule: &Element, length: &str) -> String {
 
 fn validated(value: &str, step: &Element) -> String {
     let otherwise = Some(step.text("defaultValue").trim()).filter(|code| !code.is_empty());
-    let pairs = step.items("replacements").iter().map(|pair| format!("[{}, {}]", pair.text("left"), pair.text("right")));
+    let pairs = step
+        .items("replacements")
+        .iter()
+        .map(|pair| format!("[{}, {}]", pair.text("left"), pair.text("right")));
     match (otherwise, Vec::from_iter(pairs).join(", ")) {
         (None, pairs) if pairs.is_empty() => format!("validate({value})"),
         (Some(otherwise), pairs) if pairs.is_empty() => format!("validate({value}, {otherwise})"),
@@ -195,7 +254,18 @@ fn validated(value: &str, step: &Element) -> String {
 /// Within an Iterator, a Message Builder first makes what its target needs.
 fn parents(target: &str, indexes: &[&str]) -> String {
     let Some(first) = KEY.find(target).filter(|_| !indexes.is_empty()) else { return String::new() };
-    let keys = Vec::from_iter(KEY.captures_iter(target).map(|key| key.get(2).map_or_else(|| key[1].to_owned(), |name| quoted(name.as_str()))));
-    let places = indexes.iter().filter_map(|index| keys.iter().position(|key| key == index)).map(|place| place.to_string());
-    format!("createParents({}, [{}], [{}]);\n", &target[..first.start()], keys.join(", "), Vec::from_iter(places).join(", "))
+    let keys = Vec::from_iter(
+        KEY.captures_iter(target)
+            .map(|key| key.get(2).map_or_else(|| key[1].to_owned(), |name| quoted(name.as_str()))),
+    );
+    let places = indexes
+        .iter()
+        .filter_map(|index| keys.iter().position(|key| key == index))
+        .map(|place| place.to_string());
+    format!(
+        "createParents({}, [{}], [{}]);\n",
+        &target[..first.start()],
+        keys.join(", "),
+        Vec::from_iter(places).join(", ")
+    )
 }

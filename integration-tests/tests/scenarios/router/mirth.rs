@@ -38,14 +38,19 @@ async fn compare(case: PathBuf) {
     assert_eq!(entries.len(), inputs.len(), "{folder}");
     for ((input, results), entry) in inputs.iter().zip(&entries) {
         for (name, result) in results.as_object().unwrap() {
-            assert_eq!(outcome(entry, &channel["destinations"][name]), *result, "{folder}, {input} to {name}");
+            assert_eq!(
+                outcome(entry, &channel["destinations"][name]),
+                *result,
+                "{folder}, {input} to {name}"
+            );
         }
     }
 }
 
 #[tokio::test]
 async fn each_imported_channel_sends_what_mirth_sent() {
-    let folders = fs::read_dir(cases()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    let folders =
+        fs::read_dir(cases()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
     futures::stream::iter(folders).for_each_concurrent(2, compare).await;
 }
 
@@ -77,7 +82,9 @@ async fn exported_messages_become_tests_that_notice_a_difference() {
     let raw = escaped(&fs::read_to_string(case.join("inputs/1.hl7")).unwrap());
     let sent = escaped(expected["inputs"]["1.hl7"]["Out"]["sent"].as_str().unwrap());
     let message = |number: u8, sent: &str| {
-        let record = escaped(&format!("<TcpDispatcherProperties><template>{sent}</template></TcpDispatcherProperties>"));
+        let record = escaped(&format!(
+            "<TcpDispatcherProperties><template>{sent}</template></TcpDispatcherProperties>"
+        ));
         format!(
             "<message><messageId>{number}</messageId><channelId>{id}</channelId><connectorMessages>
              <entry><int>0</int><connectorMessage><status>TRANSFORMED</status><raw><content>{raw}</content></raw></connectorMessage></entry>
@@ -90,7 +97,10 @@ async fn exported_messages_become_tests_that_notice_a_difference() {
     site.run(&["import", "mirth", "exports", "--into", "."]).await;
 
     let printed = String::from_utf8(site.try_run(&["test"]).await.stdout).unwrap();
-    assert!(printed.contains("ok    message-builder-1") && printed.contains("FAIL  message-builder-2"), "{printed}");
+    assert!(
+        printed.contains("ok    message-builder-1") && printed.contains("FAIL  message-builder-2"),
+        "{printed}"
+    );
     assert!(printed.contains("WEST") && printed.contains("1 passed, 1 failed"), "{printed}");
 }
 
@@ -121,5 +131,8 @@ links:
     engine.start_all();
     assert_eq!(control_ids(&emr.wait_for(2).await), ["N41", "N42"]);
     assert_eq!(control_ids(&audit.wait_for(2).await), ["A", "B"]);
-    assert_eq!(engine.sql("select value from heptad_script_state where key = 'globalChannelMap/ADT/count'").await, ["42"]);
+    assert_eq!(
+        engine.sql("select value from heptad_script_state where key = 'globalChannelMap/ADT/count'").await,
+        ["42"]
+    );
 }

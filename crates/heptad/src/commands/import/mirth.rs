@@ -32,23 +32,42 @@ pub struct Arguments {
 pub fn run(Arguments { exports, into, force }: &Arguments, invocation: &Invocation) -> Result<()> {
     let mut export = Export::default();
     exports.iter().try_for_each(|path| read(path, &mut export))?;
-    ensure!(export.has_channels(), "there is no channel in these exports; give the channels together with the rest");
+    ensure!(
+        export.has_channels(),
+        "there is no channel in these exports; give the channels together with the rest"
+    );
     let site = checked_site(&export)?;
 
     let differs = |(path, file): &(&String, &SiteFile)| {
-        into.join(path).symlink_metadata().is_ok() && fs::read(into.join(path)).ok().is_none_or(|own| own != file.text.as_bytes())
+        into.join(path).symlink_metadata().is_ok()
+            && fs::read(into.join(path)).ok().is_none_or(|own| own != file.text.as_bytes())
     };
     if let Some((path, _)) = site.files.iter().find(differs).filter(|_| !force) {
-        bail!("{} exists already and differs, so nothing was written; choose another folder, or give --force", into.join(path).display());
+        bail!(
+            "{} exists already and differs, so nothing was written; choose another folder, or give --force",
+            into.join(path).display()
+        );
     }
     write(&site, into)?;
 
     invocation.answer(&json!({ "channels": site.channels }), |_| {
-        let lines = site.channels.iter().map(|channel| format!("{:12} {}\n", channel.state, safe(&channel.name)));
-        let counts = State::ALL.map(|state| format!("{} {state}", site.channels.iter().filter(|channel| channel.state == state).count()));
+        let lines =
+            site.channels.iter().map(|channel| format!("{:12} {}\n", channel.state, safe(&channel.name)));
+        let counts = State::ALL.map(|state| {
+            format!("{} {state}", site.channels.iter().filter(|channel| channel.state == state).count())
+        });
         let tests = site.channels.iter().map(|channel| channel.tests).sum::<usize>();
-        let tests = if tests > 0 { format!(" Run `heptad test` there, for {} from Mirth's messages.", counted(tests, "test")) } else { String::new() };
-        format!("{}\n{}. Read {} before you start it.{tests}", String::from_iter(lines), counts.join(", "), into.join("REPORT.md").display())
+        let tests = if tests > 0 {
+            format!(" Run `heptad test` there, for {} from Mirth's messages.", counted(tests, "test"))
+        } else {
+            String::new()
+        };
+        format!(
+            "{}\n{}. Read {} before you start it.{tests}",
+            String::from_iter(lines),
+            counts.join(", "),
+            into.join("REPORT.md").display()
+        )
     })
 }
 
@@ -56,14 +75,24 @@ pub fn run(Arguments { exports, into, force }: &Arguments, invocation: &Invocati
 fn read(path: &Path, export: &mut Export) -> Result<()> {
     let failure = || format!("cannot read {}", path.display());
     if !path.is_dir() {
-        ensure!(fs::metadata(path).with_context(failure)?.len() <= MAX_FILE_BYTES, "{} is larger than {} MiB; export it in parts", path.display(), MAX_FILE_BYTES >> 20);
-        return export.add(&path.to_string_lossy(), &fs::read(path).with_context(failure)?).with_context(failure);
+        ensure!(
+            fs::metadata(path).with_context(failure)?.len() <= MAX_FILE_BYTES,
+            "{} is larger than {} MiB; export it in parts",
+            path.display(),
+            MAX_FILE_BYTES >> 20
+        );
+        return export
+            .add(&path.to_string_lossy(), &fs::read(path).with_context(failure)?)
+            .with_context(failure);
     }
-    let mut entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).with_context(failure)?;
+    let mut entries =
+        fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).with_context(failure)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
         let path = entry.path();
-        let is_export = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("xml") || own.eq_ignore_ascii_case("properties"));
+        let is_export = path
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("xml") || own.eq_ignore_ascii_case("properties"));
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             read(&path, export)?;
         } else if is_export && let Err(error) = read(&path, export) {
@@ -86,7 +115,8 @@ fn checked_site(export: &Export) -> Result<Site> {
         };
         let known = faults.len();
         for problem in &problems {
-            let file = Path::new(problem.file()).strip_prefix(folder.path()).unwrap_or(Path::new(problem.file()));
+            let file =
+                Path::new(problem.file()).strip_prefix(folder.path()).unwrap_or(Path::new(problem.file()));
             let channel = site.channel_at(&file.to_string_lossy(), problem.line);
             let cause = problem.cause.replace(&format!("{}/", folder.path().display()), "");
             faults.extend(channel.map(|channel| Fault { channel, cause }));

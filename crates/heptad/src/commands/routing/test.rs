@@ -202,7 +202,9 @@ fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
                 for (number, (expected, sent)) in (1..).zip(expected.iter().zip(&tried.sent)) {
                     let part = if tried.sent.len() > 1 { format!(", part {number}") } else { String::new() };
                     differences.extend(
-                        compare_copy(case, expected, sent)?.into_iter().map(|line| format!("{name}{part}: {line}")),
+                        compare_copy(case, expected, sent)?
+                            .into_iter()
+                            .map(|line| format!("{name}{part}: {line}")),
                     );
                 }
             }
@@ -264,7 +266,9 @@ fn compare_copy(case: &Case, expected: &Expected, sent: &Sent) -> Result<Vec<Str
         if changes.is_empty() && wanted != sent.text {
             differences.push(differs("the text", &wanted, &sent.text));
         }
-        let is_ignored = |path: heptad_hl7::Path| case.ignore.iter().any(|it| (it.segment, it.field) == (path.segment, path.field));
+        let is_ignored = |path: heptad_hl7::Path| {
+            case.ignore.iter().any(|it| (it.segment, it.field) == (path.segment, path.field))
+        };
         changes.retain(|change| !change.path.parse().is_ok_and(is_ignored));
         differences.extend(changes.into_iter().map(|Change { path, before, after }| match (before, after) {
             (Some(expected), Some(seen)) => differs(&path, &expected, &seen),
