@@ -191,7 +191,9 @@ impl Site {
         let templates = context.templates.iter().map(|(_, script)| (&script.path, &script.text));
         for (path, text) in templates.chain(drafts.iter().flat_map(|draft| &draft.files)) {
             let mut text = text.clone();
-            for &(start, end) in context.passwords.borrow().get(path).into_iter().flatten().rev() {
+            let mut places = context.passwords.borrow().get(path).cloned().unwrap_or_default();
+            places.extend(scripts::passwords_in(&text));
+            for (start, end) in places.into_iter().rev() {
                 text.replace_range(start..end, "''");
             }
             self.add(path, text, false);

@@ -76,6 +76,18 @@ impl Database {
     }
 }
 
+/// The places of those that stand right in a call, even in a script that never runs.
+pub(crate) fn passwords_in(script: &str) -> Vec<(usize, usize)> {
+    let references =
+        heptad_e4x::translate(script).map(|translation| translation.usage.references).unwrap_or_default();
+    let calls = references.into_iter().filter(|call| call.path.ends_with("createDatabaseConnection"));
+    let place = |arguments: Vec<Value>| match arguments.get(3) {
+        Some(Value::Text(_, place)) => Some((place.start, place.end)),
+        _ => None,
+    };
+    calls.filter_map(|call| place(call.arguments?)).collect()
+}
+
 impl Review {
     /// Adds a connection for each database that the scripts open, and gives their names by JDBC address.
     /// A password that stands in a script is taken out of it.

@@ -7,7 +7,7 @@ pub(crate) mod steps;
 
 use heptad_e4x::{SyntaxError, Usage};
 
-pub(crate) use self::databases::Database;
+pub(crate) use self::databases::{Database, passwords_in};
 pub(crate) use self::review::Review;
 use crate::export::CodeTemplate;
 use crate::names::{Names, slug};
