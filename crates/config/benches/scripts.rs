@@ -27,8 +27,8 @@ fn config(scripts: &str, steps: impl Iterator<Item = String>) -> Result<Config, 
     )?)
 }
 
-fn microseconds(config: &Config) -> Result<f64, Box<dyn Error>> {
-    let (text, world) = (SAMPLE.replace('\n', "\r"), Rc::new(Offline::default()));
+fn microseconds(config: &Config, sample: &str) -> Result<f64, Box<dyn Error>> {
+    let (text, world) = (sample.replace('\n', "\r"), Rc::new(Offline::default()));
     let (start, mut count) = (Instant::now(), 0);
     while start.elapsed() < RUN_FOR {
         let run = Run::new(Arrival::now("feed", ""), world.clone());
@@ -46,16 +46,17 @@ fn microseconds(config: &Config) -> Result<f64, Box<dyn Error>> {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let step = |code: String| serde_json::json!([{ "script": { "code": code } }]).to_string();
-    let by_rules = microseconds(&config("", [RULES.trim().to_owned()].into_iter())?)?;
-    let by_script = microseconds(&config("", [step(SCRIPT.to_owned())].into_iter())?)?;
+    let by_rules = microseconds(&config("", [RULES.trim().to_owned()].into_iter())?, SAMPLE)?;
+    let by_script = microseconds(&config("", [step(SCRIPT.to_owned())].into_iter())?, SAMPLE)?;
     println!(
         "A ten-line script: {by_script:.1} µs a message, {:.1} times the equal rules",
         by_script / by_rules
     );
 
+    let first = SAMPLE.split("\nMSH").next().map(|lines| format!("{lines}\n")).unwrap_or_default();
     let mirth = serde_json::json!([{ "script": { "mirth": { "channel": "ADT", "transformer": MIRTH_TRANSFORMER } } }]);
-    let by_rules = microseconds(&config("", [MIRTH_RULES.trim().to_owned()].into_iter())?)?;
-    let by_mirth = microseconds(&config("", [mirth.to_string()].into_iter())?)?;
+    let by_rules = microseconds(&config("", [MIRTH_RULES.trim().to_owned()].into_iter())?, &first)?;
+    let by_mirth = microseconds(&config("", [mirth.to_string()].into_iter())?, &first)?;
     println!(
         "A 15-line transformer of Mirth's: {by_mirth:.1} µs a message, {:.1} times the equal rules",
         by_mirth / by_rules
@@ -74,7 +75,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         &format!("scripts: {scripts}"),
         (0..300).map(|n| step(format!("{SCRIPT} msg.set('MSH-8', f{n}(mrn));"))),
     )?;
-    let each = microseconds(&many)? / 300.0;
+    let each = microseconds(&many, SAMPLE)? / 300.0;
     let status = std::fs::read_to_string("/proc/self/status")?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default().trim();
     println!(
