@@ -18,6 +18,9 @@ const PASSWORDS: &str = "passwords.yaml";
 const PASSWORDS_HEADING: &str =
     "# The entries that hold a password. Keep this file out of version control.\n";
 
+/// An entry, with the index of its channel if it has one.
+type Owned = (Option<usize>, Entry);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SiteFile {
     pub text: String,
@@ -101,7 +104,7 @@ impl Site {
         let tests = proof::add_tests(&context, &drafts, &mut site, &mut left_out);
 
         // Each file's heading, and its entries with their channels.
-        let mut documents: BTreeMap<String, (String, Vec<(Option<usize>, Entry)>)> = BTreeMap::new();
+        let mut documents: BTreeMap<String, (String, Vec<Owned>)> = BTreeMap::new();
         for (index, draft) in drafts.iter_mut().enumerate() {
             let passwords = if draft.state() == State::Unsupported {
                 format!("unsupported/{PASSWORDS}")
@@ -166,7 +169,7 @@ impl Site {
         &mut self,
         file: &str,
         mut text: String,
-        entries: &[(Option<usize>, Entry)],
+        entries: &[Owned],
         places: &mut BTreeMap<Place, Place>,
     ) {
         for section in SECTIONS {

@@ -112,8 +112,11 @@
       else if (child instanceof Node && child.$parent === node) node.$splice(child.$index + offset, 0, given);
     });
   const asNamespaces = (pairs) => pairs.map(([prefix, uri]) => Namespace(prefix, uri));
-  /** The children of HL7 are named after their parent, so they are made first. */
-  const rename = (node, name) => node.$children && Object.assign(node, { $name: name });
+  /** HL7 that is still text is cut up by the old name, so the node's children and siblings are made first. */
+  const rename = (node, name) => {
+    for (const each of [node, node.$parent]) each?.$adopt(each.$children);
+    return Object.assign(node, { $name: name });
+  };
 
   const ofOne = {
     addNamespace: changing((node, given) => {

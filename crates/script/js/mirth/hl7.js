@@ -42,6 +42,11 @@
     return `${name}.${number}`;
   };
 
+  const cut = (segment, bar) => {
+    segment.$cut ??= { fields: segment.$text.split(bar), made: [] };
+    return segment.$cut;
+  };
+
   /** One message's delimiters. `segments` and `fields` are the `$syntax` of those nodes. */
   class Syntax {
     constructor(message, { handleRepetitions, handleSubcomponents }) {
@@ -55,7 +60,14 @@
       [this.component = "^", this.repetition = "~", this.escape = "", this.subcomponent = ""] = declared;
       const signs = this.field + this.component + this.repetition + this.subcomponent;
       const [repeats, nests] = [handleRepetitions, handleSubcomponents && this.subcomponent];
-      this.segments = { signs, expand: (node) => this.fieldsOf(node, repeats) };
+      const encoding = this.component + this.repetition + this.escape + this.subcomponent;
+      this.repeats = repeats;
+      this.segments = {
+        signs,
+        encoding,
+        expand: (node) => this.fieldsOf(node),
+        pick: (node, name) => this.pick(node, name),
+      };
       this.fields = { signs, expand: (node) => this.componentsOf(node, nests) };
     }
 
@@ -65,19 +77,39 @@
       return node;
     }
 
-    fieldsOf({ $name: name, $text: raw }, repeats) {
-      const fields = raw.split(this.field);
+    /** The repetitions of the field at an index of the segment's text. They are made once. */
+    repetitionsAt(segment, index, name) {
+      const { fields, made } = segment.$cut;
+      if (made[index]) return made[index];
+      const raw = fields[index];
+      const isRepeated = this.repeats && raw.includes(this.repetition);
+      const nodes = isRepeated
+        ? raw.split(this.repetition).map((each) => Syntax.unread(name, each, this.fields))
+        : [Syntax.unread(name, raw, this.fields)];
+      for (let at = 0; at < nodes.length; at++) nodes[at].$parent = segment;
+      made[index] = nodes;
+      return nodes;
+    }
+
+    /** One field, without making the others. Gives nothing where all of them are needed. */
+    pick(segment, name) {
+      const { position, isHeader } = placeOf(name);
+      if (position < (isHeader ? 3 : 1) || numbered(segment.$name, position) !== name) return undefined;
+      const { fields } = cut(segment, this.field);
+      const index = isHeader && fields[1] ? position - 1 : position;
+      return index < fields.length ? this.repetitionsAt(segment, index, name) : [];
+    }
+
+    fieldsOf(segment) {
+      const name = segment.$name;
+      const { fields } = cut(segment, this.field);
       const isHeader = HEADERS.includes(name) && fields[1];
-      const encoding = this.component + this.repetition + this.escape + this.subcomponent;
-      const nodes = isHeader ? [leaf(`${name}.1`, this.field), leaf(`${name}.2`, encoding)] : [];
-      for (let index = isHeader ? 2 : 1; index < fields.length; index++) {
-        const own = numbered(name, isHeader ? index + 1 : index);
-        if (!fields[index]) nodes.push(new Node("element", own));
-        else if (repeats && fields[index].includes(this.repetition)) {
-          for (const each of fields[index].split(this.repetition))
-            nodes.push(Syntax.unread(own, each, this.fields));
-        } else nodes.push(Syntax.unread(own, fields[index], this.fields));
-      }
+      const nodes = isHeader
+        ? [leaf(`${name}.1`, this.field), leaf(`${name}.2`, this.segments.encoding)]
+        : [];
+      for (let index = isHeader ? 2 : 1; index < fields.length; index++)
+        for (const node of this.repetitionsAt(segment, index, numbered(name, isHeader ? index + 1 : index)))
+          nodes.push(node);
       return nodes;
     }
 
@@ -136,9 +168,10 @@
     constructor(root, segmentDelimiter) {
       const header = root.$name === "MSH" ? root : root.$children.find((child) => child.$name === "MSH");
       const declared = (name) => String(header?.$children.find((child) => child.$name === name) ?? "");
-      const encoding = declared("MSH.2");
+      const own = header?.$syntax;
+      const encoding = own?.encoding ?? declared("MSH.2");
       this.topLevel = root.$name === "HL7Message" ? 0 : root.$name.split(".").length;
-      this.delimiters = [segmentDelimiter, declared("MSH.1") || "|", "^", "&"];
+      this.delimiters = [segmentDelimiter, own?.signs?.[0] ?? (declared("MSH.1") || "|"), "^", "&"];
       this.declare(encoding.length === 4 ? encoding : "^~\\&");
     }
 
@@ -166,17 +199,21 @@
       if (name === "HL7Message") return this.inside(node);
       const { level, position, isHeader, declares } = placeOf(name);
       const isUnread = node.$syntax?.signs === this.signs;
-      if (isUnread && level === 0 && this.topLevel === 0 && node.$text !== name && !isHeader) {
-        this.level = 0;
-        return this.add(node.$text + this.delimiters[0]);
+      if (isUnread && level === 0 && this.topLevel === 0 && node.$text !== name) {
+        const { encoding } = node.$syntax;
+        const isPlainHeader =
+          !this.last && encoding.length === 4 && node.$text.startsWith(encoding + this.delimiters[1], 4);
+        if (!isHeader || isPlainHeader) return this.segment(node, isHeader ? 1 : 0);
       }
       if (declares) {
         this.field = name;
         this.positions[1] = position;
       } else this.open(name, level, position);
-      if (node.$syntax === LEAF || (isUnread && level === 1))
-        this.add(node.$text === this.delimiters[1] ? "" : node.$text);
-      else if (node.$nodes || node.$syntax) this.inside(node);
+      if (node.$syntax === LEAF) this.add(node.$text === this.delimiters[1] ? "" : node.$text);
+      else if (isUnread && level === 1 && this.level < 2) {
+        this.add(node.$text);
+        this.positions[2] = node.$text.split(this.delimiters[2]).length;
+      } else if (node.$nodes || node.$syntax) this.inside(node);
       if (declares && position === 1) return;
       if (declares) this.declare((this.done + this.last).slice(4, 8));
       if (level < this.level && (this.level < 3 || this.delimiters[3])) this.takeBack();
@@ -208,30 +245,42 @@
       for (; index < children.length && children[index].$kind !== "element"; index++)
         if (children[index].$kind === "text") value += children[index].$text;
       if (value !== this.delimiters[1]) this.add(index < children.length ? value.trimEnd() : value);
-      while (index < children.length) {
-        if (children[index].$kind === "element") this.element(children[index]);
-        index = this.level === 1 && this.topLevel === 0 ? this.following(children, index + 1) : index + 1;
-      }
+      this.elements(children, index);
     }
 
-    /** Writes at one go the fields from `start` on that nothing has touched, and that follow in order. Gives where they end. */
-    following(fields, start) {
-      let [index, position, joined] = [start, this.positions[1], ""];
+    elements(nodes, start) {
+      for (let index = start; index < nodes.length; index++)
+        if (nodes[index].$kind === "element") this.element(nodes[index]);
+    }
+
+    /** One that is still text, but for the fields that scripts have looked at. In a header, positions are one ahead. */
+    segment(node, ahead) {
+      if (node.$cut) {
+        this.fields(node, ahead);
+        if (this.level > 0 && (this.level < 3 || this.delimiters[3])) this.takeBack();
+      } else this.add(node.$text);
+      this.level = 0;
+      this.add(this.delimiters[0]);
+    }
+
+    fields(node, ahead) {
+      const { fields, made } = node.$cut;
       const bar = this.delimiters[1];
-      for (; index < fields.length; index++) {
-        const field = fields[index];
-        const place = places.get(field.$name);
-        if (field.$nodes || place?.level !== 1 || place.position !== position + 1 || place.declares) break;
-        if (field.$syntax && field.$syntax.signs !== this.signs) break;
-        joined += field.$syntax ? field.$text + bar : bar;
-        position++;
+      let from = 0;
+      for (let index = 1; index < made.length; index++) {
+        if (!made[index]) continue;
+        if (from < index) this.add(fields.slice(from, index).join(bar) + bar);
+        this.level = 1;
+        this.positions[1] = index + ahead - 1;
+        this.field = numbered(node.$name, index + ahead - 1);
+        this.elements(made[index], 0);
+        from = index + 1;
+        // A field with another field inside it upsets the count, and so the places of all that follow.
+        if (this.field !== made[index][0].$name || this.level !== 1)
+          return this.elements(node.$children, made[index].at(-1).$index + 1);
       }
-      if (!joined) return index;
-      this.add(joined);
-      this.positions[1] = position;
-      this.positions[2] = 0;
-      this.field = fields[index - 1].$name;
-      return index;
+      if (from < fields.length) this.add(fields.slice(from).join(bar) + bar);
+      this.level = 1;
     }
   }
 

@@ -34,6 +34,8 @@
     $text;
     /** What cuts that HL7 into children. */
     $syntax;
+    /** Of a segment that is still text: its fields, and the nodes that were made of some of them. */
+    $cut;
     $parent;
     $nodes;
     /** What few nodes have: `prefix`, `attributes`, `namespaces` and `isCdata`. */
@@ -58,6 +60,7 @@
     $adopt(nodes) {
       for (let index = 0; index < nodes.length; index++) nodes[index].$parent = this;
       this.$syntax = undefined;
+      this.$cut = undefined;
       this.$nodes = nodes;
       return nodes;
     }
@@ -72,14 +75,14 @@
     }
 
     get $index() {
-      return this.$parent ? (this.$parent.$nodes?.indexOf(this) ?? -1) : -1;
+      return this.$parent ? this.$parent.$children.indexOf(this) : -1;
     }
 
     $copy(parent) {
       const copy = new Node(this.$kind, this.$name, this.$text, this.$uri);
       copy.$parent = parent;
+      copy.$nodes = (this.$cut ? this.$children : this.$nodes)?.map((child) => child.$copy(copy));
       copy.$syntax = this.$syntax;
-      copy.$nodes = this.$nodes?.map((child) => child.$copy(copy));
       copy.$extra = this.$extra && {
         ...this.$extra,
         attributes: this.$attributes.map((attribute) => attribute.$copy(copy)),
@@ -98,7 +101,7 @@
     }
 
     $detach() {
-      const siblings = this.$kind === "attribute" ? this.$parent?.$attributes : this.$parent?.$nodes;
+      const siblings = this.$kind === "attribute" ? this.$parent?.$attributes : this.$parent?.$children;
       siblings?.splice(siblings.indexOf(this), 1);
       this.$parent = undefined;
     }
@@ -205,7 +208,7 @@
     const items = value.$items;
     const uri = mirth.run.namespace;
     for (let at = 0; at < items.length; at++) {
-      const nodes = items[at].$nodes ?? items[at].$children;
+      const nodes = items[at].$nodes ?? items[at].$syntax?.pick?.(items[at], key) ?? items[at].$children;
       for (let index = 0, count = nodes.length; index < count; index++)
         if (nodes[index].$name === key && nodes[index].$uri === uri) found.push(nodes[index]);
     }
@@ -214,7 +217,10 @@
 
   const select = (value, key) => {
     if (plainKeys.has(key)) return selectPlain(value, key);
-    if (plainKeys.size < MAX_PLAIN_KEYS && /^[A-Za-z_][\w.-]{0,40}$/.test(key)) plainKeys.add(key);
+    if (plainKeys.size < MAX_PLAIN_KEYS && /^[A-Za-z_][\w.-]{0,40}$/.test(key)) {
+      plainKeys.add(key);
+      return selectPlain(value, key);
+    }
     const [found, isDeep] = [[], key[0] === "."];
     const own = isDeep ? key.slice(2) : key;
     const { name, uri } = nameOf(own);
@@ -224,7 +230,13 @@
 
   const gather = (parent, name, uri, isAttribute, isDeep, found) => {
     // HL7 that is still text holds only names that start with its own.
-    if (parent.$syntax && !parent.$syntax.isLeaf && name !== "*" && !name.startsWith(`${parent.$name}.`))
+    if (
+      parent.$syntax &&
+      !parent.$cut &&
+      !parent.$syntax.isLeaf &&
+      name !== "*" &&
+      !name.startsWith(`${parent.$name}.`)
+    )
       return;
     const nodes = isAttribute ? parent.$attributes : parent.$children;
     for (let index = 0; index < nodes.length; index++) {

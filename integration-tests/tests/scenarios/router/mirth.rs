@@ -34,7 +34,7 @@ async fn compare(case: PathBuf) {
     let files = Vec::from_iter(inputs.keys().map(|name| format!("{folder}/inputs/{name}")));
     let mut arguments = vec!["route", "--json", "--source", channel["source"].as_str().unwrap()];
     arguments.extend(files.iter().map(String::as_str));
-    let entries: Vec<Value> = serde_json::from_slice(&site.try_run(&arguments).await.stdout).unwrap();
+    let entries: Vec<Value> = serde_json::from_str(&site.try_run(&arguments).await.stdout).unwrap();
     assert_eq!(entries.len(), inputs.len(), "{folder}");
     for ((input, results), entry) in inputs.iter().zip(&entries) {
         // Heptad ends the last segment with CR, which this input lacks.
@@ -100,7 +100,7 @@ async fn exported_messages_become_tests_that_notice_a_difference() {
     site.write("exports/messages.xml", message(1, &sent) + &message(2, &sent.replace("MAIN", "WEST")));
     site.run(&["import", "mirth", "exports", "--into", "."]).await;
 
-    let printed = String::from_utf8(site.try_run(&["test"]).await.stdout).unwrap();
+    let printed = site.try_run(&["test"]).await.stdout;
     assert!(
         printed.contains("ok    message-builder-1") && printed.contains("FAIL  message-builder-2"),
         "{printed}"
