@@ -55,6 +55,17 @@ impl Browser {
         self.send("/url", json!({ "url": url })).await.unwrap();
     }
 
+    /// Of the page, in pixels. A window cannot be as narrow as a telephone.
+    pub async fn set_width(&self, width: u32) {
+        let size = json!({ "width": width, "height": 844, "deviceScaleFactor": 1, "mobile": false });
+        self.send(
+            "/goog/cdp/execute",
+            json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": size }),
+        )
+        .await
+        .unwrap();
+    }
+
     /// Clicks the first link or button whose text holds `text`, as soon as there is one.
     pub async fn click(&self, text: &str) {
         self.act(&format!("(//a|//button)[contains(., '{text}')]"), "click", json!({})).await;

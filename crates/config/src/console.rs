@@ -20,11 +20,35 @@ pub struct Console {
     pub url: Option<String>,
     /// How long a sign-in lasts. Default: 12h.
     pub session: TimeSpan,
+    /// On every page, so that a test engine is not taken for the live one.
+    pub name: Option<String>,
+    /// Of the band that has the name. Default: grey.
+    #[serde(alias = "color")]
+    pub colour: Colour,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Colour {
+    #[default]
+    #[serde(alias = "gray")]
+    Grey,
+    Red,
+    Orange,
+    Green,
+    Blue,
 }
 
 impl Default for Console {
     fn default() -> Self {
-        Self { listen: None, tls: None, url: None, session: TimeSpan::from_secs(12 * 3600) }
+        Self {
+            listen: None,
+            tls: None,
+            url: None,
+            session: TimeSpan::from_secs(12 * 3600),
+            name: None,
+            colour: Colour::default(),
+        }
     }
 }
 

@@ -14,7 +14,10 @@ use crate::{Config, Findings, patterns};
 impl Config {
     pub(crate) fn compile_rules(&mut self, document: &Document, findings: &mut Findings) {
         let mut digest = Xxh3::new();
-        document.digest(&["lookups", "transforms", "bins", "destinations", "scripts", "fhir", "patients"], &mut digest);
+        document.digest(
+            &["lookups", "transforms", "bins", "destinations", "scripts", "fhir", "patients"],
+            &mut digest,
+        );
         for name in self.sources.keys() {
             for key in ["transform", "refuse", "acknowledge", "reply"] {
                 document.digest_at(&["sources", name, key], &mut digest);

@@ -12,14 +12,15 @@ pub(crate) struct CodeMap {
 pub(crate) struct Row {
     pub from: &'static str,
     pub code: &'static str,
-    
+
     pub system: &'static str,
 }
 
 impl CodeMap {
     fn named(name: &str) -> Self {
         let mut lines = include_str!("code_maps.txt").lines();
-        let table = lines.find_map(|line| line.strip_suffix(name)?.strip_suffix(' ').filter(|table| !table.contains(' ')));
+        let table = lines
+            .find_map(|line| line.strip_suffix(name)?.strip_suffix(' ').filter(|table| !table.contains(' ')));
         let (mut system, mut rows) = ("", Vec::new());
         for word in lines.take_while(|line| !line.is_empty()).flat_map(str::split_whitespace) {
             if word.contains("://") {

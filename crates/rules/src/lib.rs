@@ -49,7 +49,9 @@ pub use crate::run::{Arrival, LogLine, Run};
 pub use crate::script::{
     Call, Code, Engine, Inline, Lookups, Program, Returned, Role, Script, ScriptError, ScriptSource,
 };
-pub use crate::transform::{Editable, Failure, LinkTemplate, Place, SegmentId, Steps, convert_time};
+pub use crate::transform::{
+    Editable, Failure, LinkTemplate, Place, SegmentId, Steps, convert_time, embedded_documents,
+};
 use crate::view::View;
 pub use crate::world::{Changes, Offline, Request, Unanswered, World};
 pub use crate::written::{Named, OneOrMore, Parsed, Text};

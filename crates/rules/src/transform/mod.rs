@@ -28,6 +28,7 @@ use self::draft::Draft;
 pub use self::editable::{Editable, Place, SegmentId};
 pub(crate) use self::failure::Cause;
 pub use self::failure::Failure;
+pub use self::reports::embedded_documents;
 use self::reports::{Extract, Report};
 pub use self::template::LinkTemplate;
 use crate::compiler::Compiler;

@@ -144,6 +144,12 @@ pub(super) struct Extract {
     join: bool,
 }
 
+/// What the OBX segments of type ED hold, decoded, as the step `extract` would send it.
+pub fn embedded_documents(message: &Message) -> Result<Vec<Content>, String> {
+    let (outline, run) = (crate::outline::Outline::new(message), crate::Run::detached(""));
+    Extract::default().documents(View::new(&outline, &run)).map_err(|cause| cause.to_string())
+}
+
 impl Extract {
     pub fn documents(&self, view: View) -> Result<Vec<Content>, Cause> {
         let component = |number| Path { component: Some(number), ..VALUE };

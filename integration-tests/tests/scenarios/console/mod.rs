@@ -3,8 +3,10 @@
 mod alerts;
 mod browser;
 mod credentials;
+mod large_site;
 mod pages;
 mod privacy;
+mod reports;
 mod roles;
 mod tls;
 

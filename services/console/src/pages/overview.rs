@@ -1,15 +1,17 @@
 //! The overview: what is wrong, and how messages flow. It is drawn from the latest survey.
 
+use axum::extract::Query;
 use heptad_client::survey::Survey;
 use heptad_client::words::{age, counted, number, rate};
-use heptad_proto::v1::{Alert, Component, Role, Trouble};
+use heptad_proto::v1::{Alert, Component, Condition, FlowState, LinkSummary, Role, SourceActivity, Trouble};
+use heptad_rules::Destination;
 use maud::{Markup, html};
 
 use crate::history::{History, Series};
 use crate::web::widgets::{ago, chart, condition, missing, pill};
-use crate::web::{Context, Reply, Section, link};
+use crate::web::{Context, Filter, Reply, Section, link};
 
-pub async fn page(context: Context) -> Reply {
+pub async fn page(context: Context, Query(filter): Query<Filter>) -> Reply {
     let survey = context.console.latest_survey().await;
     let alerts = alerts(&context, &survey);
     let history = context.console.history.lock();
@@ -17,10 +19,13 @@ pub async fn page(context: Context) -> Reply {
         #overview data-live {
             (alerts)
             (figures(&survey, &history))
+        }
+        (filter.form("/"))
+        #flow data-live {
             .flow {
-                section { h2 { "Sources" } (sources(&context, &survey, &history)) }
-                section { h2 { "Destinations and queues" } (destinations(&context, &survey)) }
-                section { h2 { "Links" } (links(&survey, &history)) }
+                section { h2 { "Sources" } (sources(&context, &survey, &history, &filter)) }
+                section { h2 { "Destinations and queues" } (destinations(&context, &survey, &filter)) }
+                section { h2 { "Links" } (links(&context, &survey, &history, &filter)) }
             }
             h2 { "Services" }
             (services(&survey))
@@ -65,7 +70,13 @@ pub fn alerts(context: &Context, survey: &Survey) -> Markup {
 fn alert_row(context: &Context, alert: &Alert, label: &str) -> Markup {
     let source = alert.subject.strip_prefix("source ").unwrap_or_default();
     let target = match &*alert.kind {
-        "link_down" | "queue_deep" | "queue_old" | "source_down" => Some("/queues".to_owned()),
+        "link_down" | "source_down" | "source_silent" => Some(link("/queues", &[("name", &alert.subject)])),
+        "queue_deep" | "queue_old" => {
+            let of_source = alert.subject.strip_prefix("the incoming queue of ");
+            let name = of_source.or_else(|| Some(alert.subject.split_once(" on ")?.1));
+            Some(link("/queues", &[("name", name.unwrap_or_default())]))
+        }
+        "destination_silent" => Some(link("/", &[("name", &alert.subject)])),
         "job_failed" => Some("/agents".to_owned()),
         _ if !context.is_at_least(Role::Analyst) => None,
         "parked" | "rejected" => Some("/problems".to_owned()),
@@ -118,87 +129,115 @@ fn traffic(history: &History, series: Series) -> Markup {
     html! { .traffic { (chart(&points)) span { (rate(points.last().copied().unwrap_or_default())) " /s" } } }
 }
 
-fn sources(context: &Context, survey: &Survey, history: &History) -> Markup {
+fn is_in_trouble(condition: Option<&Condition>) -> bool {
+    use FlowState::{Closed, Idle, Moving, Sending};
+    condition.is_some_and(|condition| !matches!(condition.state(), Idle | Sending | Closed | Moving))
+}
+
+/// Those that the filter names, or whose link or one of whose sources it names.
+fn chosen<'a>(context: &'a Context, filter: &'a Filter) -> impl Iterator<Item = &'a Destination> {
+    let names = |it: &'a Destination| [&it.name, &it.link].into_iter().chain(it.sources());
+    context.config.rules.destinations().iter().filter(move |destination| filter.admits(names(destination)))
+}
+
+fn sources(context: &Context, survey: &Survey, history: &History, filter: &Filter) -> Markup {
     let sources = match &survey.sources {
+        Ok(sources) if sources.is_empty() => return nothing_yet("sources"),
         Ok(sources) => sources,
         Err(reason) => return missing(reason),
     };
-    html! {
-        @if sources.is_empty() { (nothing_yet("sources")) }
-        @for (name, source) in sources {
-            @let problem = survey.source_problem(name);
-            @let waiting = survey.queue("", name).and_then(|queue| queue.waiting).unwrap_or_default();
-            article.card.node {
-                header {
-                    h3 { (searchable(context, "source", name)) }
-                    (pill(if source.paused { "paused" } else if problem.is_some() { "stopped" } else { "running" }))
-                }
-                p.muted.place title=(source.place) { (source.kind) " " (source.place) }
-                (traffic(history, Series::Source(name.clone())))
-                p.muted {
-                    @match survey.last_message_at(name) {
-                        0 => "No message yet",
-                        at => { "Last message " (ago(at)) }
-                    }
-                    @if waiting.depth > 0 { " · " (number(waiting.depth)) " waiting" }
-                }
+    let fed = Vec::from_iter(chosen(context, filter));
+    let shown =
+        sources.iter().filter(|(name, _)| filter.admits([*name]) || fed.iter().any(|it| it.takes_from(name)));
+    let card = |(name, source): (&String, &SourceActivity)| {
+        let problem = survey.source_problem(name);
+        let waiting = survey.queue("", name).and_then(|queue| queue.waiting).unwrap_or_default();
+        html! { article.card.node {
+            header {
+                h3 { (searchable(context, "source", name)) }
+                (pill(if source.paused { "paused" } else if problem.is_some() { "stopped" } else { "running" }))
             }
-        }
-    }
+            p.muted.place title=(source.place) { (source.kind) " " (source.place) }
+            (traffic(history, Series::Source(name.clone())))
+            p.muted {
+                @match survey.last_message_at(name) {
+                    0 => "No message yet",
+                    at => { "Last message " (ago(at)) }
+                }
+                @if waiting.depth > 0 { " · " (number(waiting.depth)) " waiting" }
+            }
+        } }
+    };
+    let is_troubled = |(name, source): &(&String, &SourceActivity)| {
+        let queue = survey.queue("", name).and_then(|queue| queue.condition.as_ref());
+        source.paused || survey.source_problem(name).is_some() || is_in_trouble(queue)
+    };
+    filter.trouble_first(shown, is_troubled, card)
 }
 
-fn destinations(context: &Context, survey: &Survey) -> Markup {
-    let destinations = context.config.rules.destinations();
-    html! {
-        @if destinations.is_empty() { (nothing_yet("destinations")) }
-        @for destination in destinations {
-            @let queue = survey.queue(&destination.link, &destination.queue);
-            article.card.node {
-                header {
-                    h3 { (searchable(context, "destination", &destination.name)) }
-                    (condition(queue.and_then(|queue| queue.condition.as_ref())))
-                }
+fn destinations(context: &Context, survey: &Survey, filter: &Filter) -> Markup {
+    if context.config.rules.destinations().is_empty() {
+        return nothing_yet("destinations");
+    }
+    let card = |destination: &Destination| {
+        let queue = survey.queue(&destination.link, &destination.queue);
+        html! { article.card.node {
+            header {
+                h3 { (searchable(context, "destination", &destination.name)) }
+                (condition(queue.and_then(|queue| queue.condition.as_ref())))
+            }
+            p.muted {
+                @if destination.sources().is_empty() { "every source" } @else { (destination.sources().join(", ")) }
+                " → " (destination.queue) " → " strong { (destination.link) }
+            }
+            @if survey.tallies.is_ok() {
+                @let tally = survey.destination(&destination.name);
                 p.muted {
-                    @if destination.sources().is_empty() { "every source" } @else { (destination.sources().join(", ")) }
-                    " → " (destination.queue) " → " strong { (destination.link) }
-                }
-                @if survey.tallies.is_ok() {
-                    @let tally = survey.destination(&destination.name);
-                    p.muted {
-                        @match tally.last_delivered_at {
-                            0 => "Nothing delivered yet",
-                            at => { "Last delivery " (ago(at)) }
-                        }
-                        " · " (number(tally.queued)) " waiting"
-                        @if tally.oldest_at != 0 { " for " (age(tally.oldest_at)) }
-                        @if tally.parked > 0 { " · " (number(tally.parked)) " parked" }
-                        @if let Some(queue) = queue { " · priority " (queue.priority) }
+                    @match tally.last_delivered_at {
+                        0 => "Nothing delivered yet",
+                        at => { "Last delivery " (ago(at)) }
                     }
+                    " · " (number(tally.queued)) " waiting"
+                    @if tally.oldest_at != 0 { " for " (age(tally.oldest_at)) }
+                    @if tally.parked > 0 { " · " (number(tally.parked)) " parked" }
+                    @if let Some(queue) = queue { " · priority " (queue.priority) }
                 }
             }
-        }
-    }
+        } }
+    };
+    let is_troubled = |it: &&Destination| {
+        let queue = survey.queue(&it.link, &it.queue).and_then(|queue| queue.condition.as_ref());
+        is_in_trouble(queue) || survey.destination(&it.name).parked > 0
+    };
+    filter.trouble_first(chosen(context, filter), is_troubled, card)
 }
 
-fn links(survey: &Survey, history: &History) -> Markup {
-    if let Err(reason) = &survey.queues {
-        return missing(reason);
+fn links(context: &Context, survey: &Survey, history: &History, filter: &Filter) -> Markup {
+    match &survey.queues {
+        Ok(listed) if listed.links.is_empty() => return nothing_yet("links"),
+        Ok(_) => {}
+        Err(reason) => return missing(reason),
     }
-    html! {
-        @if survey.links().next().is_none() { (nothing_yet("links")) }
-        @for link in survey.links() {
-            @let waiting = link.waiting.unwrap_or_default();
-            article.card.node {
-                header { h3 { a href="/queues" { (link.name) } } (condition(link.condition.as_ref())) }
-                p.muted.place title=(link.address) { (link.kind) " " (link.address) }
-                (traffic(history, Series::Link(link.name.clone())))
-                p.muted {
-                    (number(waiting.depth)) " waiting"
-                    @if let Some(parked @ 1..) = waiting.parked { " · " span.alarming { (number(parked)) " parked" } }
-                }
+    let fed = Vec::from_iter(chosen(context, filter));
+    let shown = survey
+        .links()
+        .filter(|link| filter.admits([&link.name]) || fed.iter().any(|it| it.link == link.name));
+    let card = |it: &LinkSummary| {
+        let waiting = it.waiting.unwrap_or_default();
+        html! { article.card.node {
+            header { h3 { a href=(link("/queues", &[("name", &it.name)])) { (it.name) } } (condition(it.condition.as_ref())) }
+            p.muted.place title=(it.address) { (it.kind) " " (it.address) }
+            (traffic(history, Series::Link(it.name.clone())))
+            p.muted {
+                (number(waiting.depth)) " waiting"
+                @if let Some(parked @ 1..) = waiting.parked { " · " span.alarming { (number(parked)) " parked" } }
             }
-        }
-    }
+        } }
+    };
+    let is_troubled = |link: &&LinkSummary| {
+        is_in_trouble(link.condition.as_ref()) || link.waiting.and_then(|waiting| waiting.parked) > Some(0)
+    };
+    filter.trouble_first(shown, is_troubled, card)
 }
 
 fn services(survey: &Survey) -> Markup {

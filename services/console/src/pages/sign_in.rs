@@ -14,7 +14,7 @@ use maud::html;
 use serde::Deserialize;
 
 use crate::Console;
-use crate::web::{Context, Failure, Reply, bare_page};
+use crate::web::{Context, Failure, Reply, bare_page, engine_name};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -23,12 +23,16 @@ pub struct SignIn {
     next: String,
 }
 
-pub async fn page(Query(SignIn { next, .. }): Query<SignIn>) -> Response {
-    form(&next, None)
+pub(crate) async fn page(
+    State(console): State<Arc<Console>>,
+    Query(SignIn { next, .. }): Query<SignIn>,
+) -> Response {
+    form(&console, &next, None)
 }
 
-fn form(next: &str, failure: Option<Failure>) -> Response {
+fn form(console: &Console, next: &str, failure: Option<Failure>) -> Response {
     let content = html! {
+        (engine_name(&console.process.config().console))
         form.card.stack method="post" action="/sign-in" {
             @if let Some(failure) = &failure { p.banner.bad role="alert" { (failure.reason) } }
             input type="hidden" name="next" value=(next);
@@ -54,9 +58,13 @@ pub(crate) async fn enter(
     let caller = match console.try_credential(credential, peer.ip()).await {
         Ok(caller) if caller.may(Need::Role(Role::Viewer)) && caller.session.is_none() => caller,
         Ok(_) => {
-            return form(&next, Some(Failure::new(StatusCode::FORBIDDEN, "That credential cannot sign in.")));
+            return form(
+                &console,
+                &next,
+                Some(Failure::new(StatusCode::FORBIDDEN, "That credential cannot sign in.")),
+            );
         }
-        Err(failure) => return form(&next, Some(failure)),
+        Err(failure) => return form(&console, &next, Some(failure)),
     };
     // With every service down this cannot be recorded, and then no patient can be reached either.
     let entry =

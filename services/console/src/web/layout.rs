@@ -1,6 +1,7 @@
 //! The frame around every page.
 
 use axum::response::{Html, IntoResponse, Response};
+use heptad_config::console::{Colour, Console};
 use heptad_proto::v1::Role;
 use maud::{DOCTYPE, Markup, html};
 
@@ -54,6 +55,17 @@ fn brand() -> Markup {
     html! { a.brand href="/" { img src="/assets/logo.svg" alt="" width="26" height="26"; "Heptad" } }
 }
 
+pub fn engine_name(settings: &Console) -> Markup {
+    let tone = match settings.colour {
+        Colour::Grey => "plain",
+        Colour::Red => "bad",
+        Colour::Orange => "warn",
+        Colour::Green => "good",
+        Colour::Blue => "info",
+    };
+    html! { @if let Some(name) = &settings.name { p.engine.(tone) { (name) } } }
+}
+
 /// For someone who is not signed in.
 pub fn bare_page(title: &str, content: Markup) -> Html<String> {
     document(title, html! { main.bare { (brand()) h1 { (title) } (content) } })
@@ -67,16 +79,18 @@ impl Context {
 
     pub fn page_under(&self, section: Section, title: &str, heading: Markup, content: Markup) -> Response {
         let body = html! {
-            a.skip href="#content" { "Skip to the content" }
-            (self.sidebar(section))
-            main #content tabindex="-1" {
-                header.heading { (heading) }
-                @if let Some(notice) = &self.notice { p.banner.good role="status" { (notice) } }
-                p #stale .banner.bad role="alert" hidden { "The console does not answer. This page is out of date." }
-                (content)
-            }
-        };
-        document(title, body).into_response()
+                    a.skip href="#content" { "Skip to the content" }
+                    (self.sidebar(section))
+                    main #content tabindex="-1" {
+                        (engine_name(&self.config.console))
+        header.heading { (heading) }
+                        @if let Some(notice) = &self.notice { p.banner.good role="status" { (notice) } }
+                        p #stale .banner.bad role="alert" hidden { "The console does not answer. This page is out of date." }
+                        (content)
+                    }
+                };
+        let name = self.config.console.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        document(&(name + title), body).into_response()
     }
 
     fn sidebar(&self, current: Section) -> Markup {

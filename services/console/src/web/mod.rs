@@ -4,6 +4,7 @@ mod attempts;
 mod context;
 mod cookies;
 mod failure;
+mod filter;
 mod gate;
 mod layout;
 mod listener;
@@ -16,7 +17,8 @@ pub use self::attempts::Attempts;
 pub use self::context::Context;
 pub use self::cookies::Cookie;
 pub use self::failure::Failure;
-pub use self::layout::{Section, bare_page};
+pub use self::filter::Filter;
+pub use self::layout::{Section, bare_page, engine_name};
 pub use self::listener::Listener;
 pub use self::routes::{Route, routes};
 

@@ -41,6 +41,7 @@ pub fn routes() -> Vec<Route> {
         get("/messages.csv", ANALYST, messages::export),
         get("/messages/{id}", ANALYST, message::page),
         get("/messages/{id}/download", ANALYST, message::download),
+        get("/messages/{id}/document", ANALYST, message::reports::document),
         post("/messages/{id}/resend", ANALYST, message::actions::resend),
         post("/messages/{id}/discard", ANALYST, message::actions::discard),
         get("/messages/{id}/edit", ANALYST, message::edit::page),

@@ -17,7 +17,9 @@ const MOST_CHANGES: usize = 200;
 pub fn pill(state: &str) -> Markup {
     let tone = match state {
         "delivered" | "ready" | "running" | "sending" | "matches" | "succeeded" => "good",
-        "parked" | "rejected" | "down" | "held" | "stopped" | "failed" | "denied" | "critical" => "bad",
+        "parked" | "rejected" | "down" | "held" | "stopped" | "failed" | "denied" | "critical" | "error" => {
+            "bad"
+        }
         "retrying" | "paused" | "unmatched" | "waiting" | "warning" | "removed" | "unowned" => "warn",
         "queued" | "stored" | "resent" | "moving" | "edited" => "info",
         _ => "plain",
@@ -113,7 +115,7 @@ pub fn segments(text: &str) -> Markup {
 }
 
 /// Characters that would hide or reorder text are spelled out.
-fn limited(text: &str, bytes: usize) -> Markup {
+pub fn limited(text: &str, bytes: usize) -> Markup {
     let (start, has_more) = clipped(text, bytes);
     let mut shown = String::with_capacity(start.len());
     for character in start.chars() {

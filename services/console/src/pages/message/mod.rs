@@ -4,7 +4,9 @@ pub mod actions;
 pub mod edit;
 mod fhir;
 mod fields;
+mod findings;
 mod journey;
+pub mod reports;
 
 use std::borrow::Cow;
 
@@ -27,7 +29,7 @@ pub const LARGEST_HANDLED: usize = 1 << 20;
 pub struct View {
     /// How many segments to pass over.
     skip: usize,
-    /// `fhir` shows the message's Bundle in place of its fields and bytes.
+    /// `fhir` or `findings`, which are shown in place of its fields and bytes.
     r#as: String,
 }
 
@@ -67,7 +69,10 @@ fn heading(context: &Context, receipt: &ReceiptSummary) -> Markup {
         .row {
             a.button href={ (path) "/download" } { "Download" }
             @if receipt.state != "rejected" { a.button href={ "/tester?message=" (receipt.receipt_id) } { "Test routes" } }
-            @if receipt.format.is_empty() && receipt.state != "rejected" { a.button href={ (path) "?as=fhir#fhir" } { "Show as FHIR" } }
+            @if receipt.format.is_empty() && receipt.state != "rejected" {
+                a.button href={ (path) "?as=findings#view" } { "Validate" }
+                a.button href={ (path) "?as=fhir#view" } { "Show as FHIR" }
+            }
             a.button href={ (path) "/edit" } { "Edit and resend" }
             @if is_stored(receipt) {
                 (context.form(&format!("{path}/resend"), &[], html! {
@@ -87,17 +92,29 @@ fn content(
 ) -> Markup {
     let text = text_of(receipt);
     let message = Message::parse_in(&text, charset_of(receipt)).ok();
+    let path = format!("/messages/{}", receipt.receipt_id);
+    let other_view = match &*view.r#as {
+        "fhir" => Some(("As FHIR", fhir::render(&context.config, message.as_ref()))),
+        "findings" => {
+            Some(("Findings", findings::render(&context.config, &receipt.source, message.as_ref())))
+        }
+        _ => None,
+    };
     html! {
         (facts(shown, receipt))
         h2 { "Journey" }
         #journey data-live { (journey::render(context, receipt, journey, message.as_ref())) }
         @if shown.journeys.len() > 1 { h2 { "Versions and resends" } (versions(shown, receipt, message.as_ref())) }
-        @if view.r#as == "fhir" {
-            h2 #fhir { "As FHIR" }
-            p { a href={ "/messages/" (receipt.receipt_id) "#fields" } { "Show its fields and bytes" } }
-            (fhir::render(&context.config, message.as_ref()))
+        @if let Some((title, content)) = other_view {
+            h2 #view { (title) }
+            p { a href={ (path) "#fields" } { "Show its fields and bytes" } }
+            (content)
         } @else {
-            @if let Some(message) = &message { h2 #fields { "Fields" } (fields::render(message, view.skip)) }
+            @if let Some(message) = &message {
+                (reports::render(&path, message))
+                h2 #fields { "Fields" }
+                (fields::render(message, view.skip))
+            }
             h2 { "Original bytes" }
             .card { (segments(&text)) }
         }

@@ -3,28 +3,29 @@
 pub mod commands;
 pub mod connection_test;
 
+use axum::extract::Query;
 use heptad_client::survey::{self, Sources};
 use heptad_client::words::{age, number, rate};
 use heptad_proto::v1::{Condition, FlowState, LinkSummary, ListQueuesResponse, QueueSummary, Role};
 use maud::{Markup, html};
 
 use crate::web::widgets::{ago, condition, empty, missing, pill, table};
-use crate::web::{Context, Reply, Section};
+use crate::web::{Context, Filter, Reply, Section};
 
-pub async fn page(context: Context) -> Reply {
+pub async fn page(context: Context, Query(filter): Query<Filter>) -> Reply {
     let (queues, sources) = tokio::join!(survey::queues(&context.config), survey::sources(&context.config));
-    let content = html! { #queues data-live data-refresh="3" {
+    let content = html! { (filter.form("/queues")) #queues data-live data-refresh="3" {
         @match &queues {
             Ok(listed) => {
                 @for warning in &listed.warnings { p.banner.warn { (warning) } }
                 @if listed.links.is_empty() { (empty("No links yet", "A link is a receiver of messages. Add one under `links` in heptad.yaml.")) }
-                @for link in &listed.links { (outgoing(&context, link, listed)) }
+                @for link in listed.links.iter().filter(|link| filter.admits([&link.name])) { (outgoing(&context, link, listed)) }
             }
             Err(status) => (missing(status.message())),
         }
         h2 { "Incoming" }
         @match &sources {
-            Ok(sources) => (incoming(&context, sources, queues.as_ref().ok())),
+            Ok(sources) => (incoming(&context, sources, queues.as_ref().ok(), &filter)),
             Err(status) => (missing(status.message())),
         }
     } };
@@ -38,15 +39,15 @@ fn outgoing(context: &Context, link: &LinkSummary, listed: &ListQueuesResponse) 
         tr {
             td { strong { (queue.name) } }
             td { (condition(Some(&own))) @if own.reason != state.reason { p.muted { (own.reason) } } }
-            td.number { (number(waiting.depth)) }
-            td.number { @if waiting.oldest_at != 0 { (age(waiting.oldest_at)) } }
-            td.number { @match waiting.parked {
+            td.number data-label="Waiting" { (number(waiting.depth)) }
+            td.number data-label="Oldest" { @if waiting.oldest_at != 0 { (age(waiting.oldest_at)) } }
+            td.number data-label="Parked" { @match waiting.parked {
                 Some(parked @ 1..) if context.is_at_least(Role::Analyst) => a.alarming href="/problems" { (number(parked)) },
                 Some(parked) => (number(parked)),
                 None => "?",
             } }
-            td.number { (rate(own.rate)) }
-            td { (priority(context, queue)) }
+            td.number data-label="Per second" { (rate(own.rate)) }
+            td data-label="Priority" { (priority(context, queue)) }
             td { (controls(context, &link.name, &queue.name, &own, waiting.depth > 0)) }
         }
     } };
@@ -89,8 +90,13 @@ fn priority(context: &Context, queue: &QueueSummary) -> Markup {
     })
 }
 
-fn incoming(context: &Context, sources: &Sources, listed: Option<&ListQueuesResponse>) -> Markup {
-    let rows = html! { @for (name, source) in sources {
+fn incoming(
+    context: &Context,
+    sources: &Sources,
+    listed: Option<&ListQueuesResponse>,
+    filter: &Filter,
+) -> Markup {
+    let rows = html! { @for (name, source) in sources.iter().filter(|(name, _)| filter.admits([*name])) {
         @let queue = listed.and_then(|listed| listed.queues.iter().find(|queue| queue.link.is_empty() && queue.name == *name));
         @let waiting = queue.and_then(|queue| queue.waiting);
         tr {
@@ -99,9 +105,9 @@ fn incoming(context: &Context, sources: &Sources, listed: Option<&ListQueuesResp
                 (pill(if source.paused { "paused" } else { "running" }))
                 @if let Some(flow) = queue.and_then(|queue| queue.condition.as_ref()) { p.muted { (flow.reason) } }
             }
-            td.number { (waiting.map_or("?".to_owned(), |waiting| number(waiting.depth))) }
-            td.number { @if let Some(waiting) = waiting.filter(|waiting| waiting.oldest_at != 0) { (age(waiting.oldest_at)) } }
-            td { @if let Some(queue) = queue { (priority(context, queue)) } }
+            td.number data-label="Waiting" { (waiting.map_or("?".to_owned(), |waiting| number(waiting.depth))) }
+            td.number data-label="Oldest" { @if let Some(waiting) = waiting.filter(|waiting| waiting.oldest_at != 0) { (age(waiting.oldest_at)) } }
+            td data-label="Priority" { @if let Some(queue) = queue { (priority(context, queue)) } }
             td { @if context.is_at_least(Role::Operator) { .row {
                 (test_button(context, "source", name))
                 (context.form("/queues/source", &[("source", name)], html! {
