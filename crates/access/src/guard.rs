@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use heptad_proto::time::now;
-use heptad_proto::v1::{AuditEntry, Keyring};
+use heptad_proto::v1::{AuditEntry, Keyring, Token};
 use parking_lot::Mutex;
 use ring::hmac;
 use tonic::Status;
@@ -59,6 +59,8 @@ impl Guard {
                     return Err(unknown());
                 }
                 Credential::Secret => Identity::SecretHolder { account: None },
+                Credential::Person(token) if !has_ended(&*self.keyring().await?) => Identity::Named(token),
+                Credential::Person(_) => return Err(unknown()),
                 Credential::Token { hash } => {
                     let keyring = self.keyring().await?;
                     let token = keyring
@@ -66,7 +68,7 @@ impl Guard {
                         .get(&hash)
                         .filter(|token| token.expires_at == 0 || token.expires_at > now());
                     let token = token.filter(|_| !has_ended(&keyring)).ok_or_else(unknown)?;
-                    Identity::Token { name: token.name.clone(), role: token.role() }
+                    Identity::Named(token.clone())
                 }
             };
         Ok(Principal { identity, session })
@@ -81,6 +83,11 @@ impl Guard {
     /// A session that stands for a credential which [`Guard::identify`] has accepted, and is no session.
     pub fn open_session(&self, credential: &str, lasting: Duration) -> String {
         Session::new(self.classify(credential), lasting).sign(&self.key)
+    }
+
+    /// A session for someone whom the identity provider has vouched for. It carries their rights until it ends.
+    pub fn open_session_for(&self, person: Token, lasting: Duration) -> String {
+        Session::new(Credential::Person(person), lasting).sign(&self.key)
     }
 
     /// What cannot be recorded must not be done.

@@ -1,7 +1,8 @@
 //! Who may do what, and the record of who did.
 //!
 //! There are three credentials: the engine's secret, which services and commands on one host find by
-//! themselves; named tokens, each with a role; and console sessions, which stand for one of those two.
+//! themselves; named tokens, each with a role; and console sessions, which stand for one of those two,
+//! or for a person who came by single sign-on.
 //! Every gRPC call passes `layer`, which denies whatever [`POLICY`] does not list.
 
 mod detail;

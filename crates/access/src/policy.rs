@@ -7,10 +7,13 @@ pub enum Need {
     Nothing,
     /// The service checks an agent's own secret or ticket.
     Ticket,
-    /// The role `submit`, or an analyst.
+    /// The role `submit`, or an analyst. The handler keeps to the caller's feeds.
     Submit,
-    /// This role or a higher one.
+    /// This role or a higher one, over the whole engine.
     Role(Role),
+    /// The same, for which some feeds will do. The handler keeps to them.
+    OnFeeds(Role),
+    EditRules,
     /// Only another of the engine's services.
     Service,
 }
@@ -25,9 +28,14 @@ pub struct Rule {
 }
 
 const VIEWER: Need = Need::Role(Role::Viewer);
+const READER: Need = Need::Role(Role::Reader);
 const ANALYST: Need = Need::Role(Role::Analyst);
 const OPERATOR: Need = Need::Role(Role::Operator);
 const ADMIN: Need = Need::Role(Role::Admin);
+const FEED_VIEWER: Need = Need::OnFeeds(Role::Viewer);
+const FEED_READER: Need = Need::OnFeeds(Role::Reader);
+const FEED_ANALYST: Need = Need::OnFeeds(Role::Analyst);
+const FEED_OPERATOR: Need = Need::OnFeeds(Role::Operator);
 
 const fn quiet(rpc: &'static str, need: Need) -> Rule {
     Rule { rpc, need, action: None }
@@ -47,37 +55,37 @@ pub const POLICY: &[Rule] = &[
     // A receipt is its own record. One that replaces another is a resend: see `Rule::refined`.
     quiet("IngestService/Submit", Need::Submit),
     quiet("IngestService/SubmitStream", Need::Submit),
-    audited("IngestService/Edit", ANALYST, "edited"),
-    quiet("IngestService/ListSources", VIEWER),
-    audited("IngestService/PauseSource", OPERATOR, "changed"),
-    audited("IngestService/TestSource", OPERATOR, "tested"),
+    audited("IngestService/Edit", FEED_ANALYST, "edited"),
+    quiet("IngestService/ListSources", FEED_VIEWER),
+    audited("IngestService/PauseSource", FEED_OPERATOR, "changed"),
+    audited("IngestService/TestSource", FEED_OPERATOR, "tested"),
     quiet("IngestService/HandOver", Need::Service),
-    audited("StoreService/Search", ANALYST, "searched"),
-    audited("StoreService/Show", ANALYST, "viewed"),
-    audited("StoreService/ListDeliveries", ANALYST, "searched"),
-    audited("StoreService/ReadLane", ANALYST, "exported"),
+    audited("StoreService/Search", FEED_READER, "searched"),
+    audited("StoreService/Show", FEED_READER, "viewed"),
+    audited("StoreService/ListDeliveries", FEED_READER, "searched"),
+    audited("StoreService/ReadLane", READER, "exported"),
     audited("StoreService/ReadState", ADMIN, "exported"),
     audited("StoreService/ReadDecisions", ADMIN, "exported"),
     audited("StoreService/CommitRun", ADMIN, "changed"),
-    audited("StoreService/Resend", ANALYST, "resent"),
-    audited("StoreService/Discard", ANALYST, "discarded"),
+    audited("StoreService/Resend", FEED_ANALYST, "resent"),
+    audited("StoreService/Discard", FEED_ANALYST, "discarded"),
     audited("StoreService/CallAgain", ANALYST, "changed"),
     audited("StoreService/Erase", ADMIN, "erased"),
-    audited("ProblemService/ListProblems", ANALYST, "searched"),
-    quiet("ProblemService/TallySources", VIEWER),
-    quiet("SchedulerService/ListQueues", VIEWER),
-    audited("SchedulerService/SetPriority", OPERATOR, "changed"),
-    audited("SchedulerService/Steer", OPERATOR, "changed"),
-    audited("SchedulerService/TestLink", OPERATOR, "tested"),
-    quiet("AlertService/ListAlerts", VIEWER),
+    audited("ProblemService/ListProblems", FEED_READER, "searched"),
+    quiet("ProblemService/TallySources", FEED_VIEWER),
+    quiet("SchedulerService/ListQueues", FEED_VIEWER),
+    audited("SchedulerService/SetPriority", FEED_OPERATOR, "changed"),
+    audited("SchedulerService/Steer", FEED_OPERATOR, "changed"),
+    audited("SchedulerService/TestLink", FEED_OPERATOR, "tested"),
+    quiet("AlertService/ListAlerts", FEED_VIEWER),
     audited("AlertService/TestAlerts", OPERATOR, "tested"),
     quiet("JobService/ListJobs", VIEWER),
-    audited("JobService/ListRuns", ANALYST, "viewed"),
+    audited("JobService/ListRuns", READER, "viewed"),
     audited("JobService/RunJob", OPERATOR, "changed"),
     audited("JobService/PauseJob", OPERATOR, "changed"),
-    audited("RecordService/ListRecords", ANALYST, "searched"),
-    audited("RecordService/GetRecord", ANALYST, "viewed"),
-    audited("RecordService/ExportRecord", ANALYST, "exported"),
+    audited("RecordService/ListRecords", READER, "searched"),
+    audited("RecordService/GetRecord", READER, "viewed"),
+    audited("RecordService/ExportRecord", READER, "exported"),
     audited("RecordService/CreateRecord", OPERATOR, "changed"),
     audited("RecordService/SetSubscription", OPERATOR, "changed"),
     audited("RecordService/MergeRecords", OPERATOR, "changed"),
@@ -85,7 +93,7 @@ pub const POLICY: &[Rule] = &[
     quiet("VerifyService/Verify", VIEWER),
     audited("VerifyService/Repair", OPERATOR, "resent"),
     audited("RecordService/DetachIdentifier", OPERATOR, "changed"),
-    audited("RecordService/ListDoubts", ANALYST, "searched"),
+    audited("RecordService/ListDoubts", READER, "searched"),
     audited("RecordService/SettleDoubt", OPERATOR, "changed"),
     audited("RecordService/Enrol", OPERATOR, "changed"),
     quiet("RecordService/ListAgents", VIEWER),
@@ -96,6 +104,12 @@ pub const POLICY: &[Rule] = &[
     audited("TokenService/CreateToken", ADMIN, "changed"),
     audited("TokenService/RevokeToken", ADMIN, "changed"),
     audited("AuditService/ListAudit", ADMIN, "searched"),
+    quiet("ReportService/ReportTraffic", FEED_VIEWER),
+    quiet("RuleService/ListVersions", READER),
+    // A lookup may hold patients.
+    audited("RuleService/GetVersion", READER, "viewed"),
+    audited("RuleService/ClaimVersion", Need::EditRules, "changed"),
+    quiet("RuleService/RecordVersion", Need::Service),
 ];
 
 impl Rule {
@@ -115,8 +129,8 @@ impl Rule {
     /// The rule for a request, given which of its fields are set.
     pub fn refined(self, is_set: impl Fn(&str) -> bool) -> Self {
         match self.rpc {
-            "IngestService/Submit" if is_set("replaces") => audited(self.rpc, ANALYST, "resent"),
-            "StoreService/Search" if is_set("with_bodies") => audited(self.rpc, ANALYST, "exported"),
+            "IngestService/Submit" if is_set("replaces") => audited(self.rpc, FEED_ANALYST, "resent"),
+            "StoreService/Search" if is_set("with_bodies") => audited(self.rpc, self.need, "exported"),
             _ if is_set("dry_run") => audited(self.rpc, self.need, "previewed"),
             _ => self,
         }

@@ -1,6 +1,6 @@
 //! Whoever has shown a valid credential.
 
-use heptad_proto::v1::{AuditEntry, Role};
+use heptad_proto::v1::{AuditEntry, Role, Token};
 
 use crate::{Need, Session, entry};
 
@@ -17,13 +17,9 @@ pub enum Identity {
     /// One service calling another for the engine's own work, which is not audited.
     Service,
     /// A person or script with the engine's secret. The account is what it says that it runs as.
-    SecretHolder {
-        account: Option<String>,
-    },
-    Token {
-        name: String,
-        role: Role,
-    },
+    SecretHolder { account: Option<String> },
+    /// A token, or a person whom the identity provider has vouched for.
+    Named(Token),
 }
 
 impl Principal {
@@ -32,14 +28,23 @@ impl Principal {
         match &self.identity {
             Identity::Service | Identity::SecretHolder { account: None } => "(secret)".to_owned(),
             Identity::SecretHolder { account: Some(account) } => format!("(secret) {account:.64}"),
-            Identity::Token { name, .. } => name.clone(),
+            Identity::Named(token) => token.name.clone(),
         }
     }
 
     pub fn role(&self) -> Role {
-        match self.identity {
-            Identity::Service | Identity::SecretHolder { .. } => Role::Admin,
-            Identity::Token { role, .. } => role,
+        self.token().map_or(Role::Admin, Token::role)
+    }
+
+    /// The sources and groups that its rights are limited to. Empty means all.
+    pub fn feeds(&self) -> &[String] {
+        self.token().map_or(&[], |token| &token.feeds)
+    }
+
+    fn token(&self) -> Option<&Token> {
+        match &self.identity {
+            Identity::Service | Identity::SecretHolder { .. } => None,
+            Identity::Named(token) => Some(token),
         }
     }
 
@@ -50,8 +55,12 @@ impl Principal {
     pub fn may(&self, need: Need) -> bool {
         match need {
             Need::Nothing | Need::Ticket => true,
-            Need::Submit => self.role() == Role::Submit || self.role() >= Role::Analyst,
-            Need::Role(role) => self.role() >= role,
+            Need::Submit => self.role() == Role::Submit || self.may(Need::OnFeeds(Role::Analyst)),
+            Need::OnFeeds(role) => self.role().rank() >= role.rank(),
+            Need::Role(role) => self.may(Need::OnFeeds(role)) && self.feeds().is_empty(),
+            Need::EditRules => {
+                self.may(Need::Role(Role::Analyst)) && self.token().is_none_or(|token| token.edit_rules)
+            }
             Need::Service => self.is_service(),
         }
     }
@@ -59,7 +68,15 @@ impl Principal {
     /// Why a need that it may not is not met.
     pub fn lacks(&self, need: Need) -> String {
         let needed = match need {
-            Need::Role(role) => format!("the role {}", role.word()),
+            Need::Role(role) if self.may(Need::OnFeeds(role)) => {
+                return format!(
+                    "this reaches all feeds, and {} has only {}",
+                    self.name(),
+                    self.feeds().join(", ")
+                );
+            }
+            Need::EditRules => return format!("{} lacks the right to edit rules", self.name()),
+            Need::Role(role) | Need::OnFeeds(role) => format!("the role {}", role.word()),
             Need::Submit => "the role submit or analyst".to_owned(),
             _ => return "only the engine's own services may call this".to_owned(),
         };

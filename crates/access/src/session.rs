@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use heptad_proto::time::now;
+use heptad_proto::v1::Token;
+use prost_reflect::prost::Message;
 use ring::hmac;
 
 const PREFIX: &str = "hps_";
 const SECRET: &str = "secret";
+const PERSON: &str = "person-";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Session {
@@ -20,6 +23,7 @@ pub struct Session {
 pub(crate) enum Credential {
     Secret,
     Token { hash: String },
+    Person(Token),
 }
 
 impl Session {
@@ -32,6 +36,7 @@ impl Session {
         let opened_by = match &self.opened_by {
             Credential::Secret => SECRET,
             Credential::Token { hash } => hash,
+            Credential::Person(token) => &format!("{PERSON}{}", hex::encode(token.encode_to_vec())),
         };
         let claims = format!("{PREFIX}{}.{}.{opened_by}", self.id, self.expires_at);
         format!("{claims}.{}", hex::encode(hmac::sign(key, claims.as_bytes())))
@@ -43,8 +48,11 @@ impl Session {
         hmac::verify(key, claims.as_bytes(), &hex::decode(signature).ok()?).ok()?;
         let mut claims = claims.strip_prefix(PREFIX)?.split('.');
         let (id, expires_at, token) = (claims.next()?, claims.next()?.parse().ok()?, claims.next()?);
-        let opened_by =
-            if token == SECRET { Credential::Secret } else { Credential::Token { hash: token.to_owned() } };
+        let opened_by = match token.strip_prefix(PERSON) {
+            Some(person) => Credential::Person(Token::decode(&*hex::decode(person).ok()?).ok()?),
+            None if token == SECRET => Credential::Secret,
+            None => Credential::Token { hash: token.to_owned() },
+        };
         (now() < expires_at).then(|| Self { id: id.to_owned(), expires_at, opened_by })
     }
 }

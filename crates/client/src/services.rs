@@ -9,6 +9,8 @@ use heptad_proto::v1::ingest_service_client::IngestServiceClient;
 use heptad_proto::v1::job_service_client::JobServiceClient;
 use heptad_proto::v1::problem_service_client::ProblemServiceClient;
 use heptad_proto::v1::record_service_client::RecordServiceClient;
+use heptad_proto::v1::report_service_client::ReportServiceClient;
+use heptad_proto::v1::rule_service_client::RuleServiceClient;
 use heptad_proto::v1::scheduler_service_client::SchedulerServiceClient;
 use heptad_proto::v1::shared_state_service_client::SharedStateServiceClient;
 use heptad_proto::v1::store_service_client::StoreServiceClient;
@@ -37,6 +39,8 @@ clients! {
     problems: ProblemServiceClient at Store;
     audit: AuditServiceClient at Store;
     verify: VerifyServiceClient at Store;
+    reports: ReportServiceClient at Store;
+    rules: RuleServiceClient at Store;
     records: RecordServiceClient at Store;
     jobs: JobServiceClient at Scheduler;
     scheduler: SchedulerServiceClient at Scheduler;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use heptad_config::Config;
+use heptad_config::{Config, Feeds};
 use heptad_proto::time;
 use heptad_proto::v1::ingest_service_client::IngestServiceClient;
 use heptad_proto::v1::*;
@@ -14,6 +14,7 @@ use crate::services::{self, promptly};
 /// A part of the survey, or why it is missing.
 pub type Known<T> = Result<T, String>;
 
+#[derive(Clone)]
 pub struct Survey {
     pub taken_at: i64,
     pub services: Vec<(Service, Vec<Known<StatusResponse>>)>,
@@ -59,6 +60,21 @@ impl Survey {
             streams: known(streams).map(|answer| answer.streams),
             jobs: known(jobs).map(|answer| answer.jobs),
         }
+    }
+
+    /// Without what is about other feeds.
+    pub fn within(mut self, feeds: &Feeds) -> Self {
+        self.sources.iter_mut().for_each(|sources| sources.retain(|name, _| feeds.has_source(name)));
+        self.queues.iter_mut().for_each(|listed| keep_queues(listed, feeds));
+        self.tallies.iter_mut().for_each(|tallies| keep_tallies(tallies, feeds));
+        for replica in self.services.iter_mut().flat_map(|(_, replicas)| replicas).flatten() {
+            replica.troubles.retain(|trouble| match trouble.component() {
+                Component::Source => feeds.has_source(&trouble.name),
+                Component::Link => feeds.has_link(&trouble.name),
+                _ => feeds.are_all() || trouble.is_wait(),
+            });
+        }
+        self
     }
 
     pub fn replicas(&self) -> impl Iterator<Item = &StatusResponse> {
@@ -114,6 +130,16 @@ impl Survey {
     pub fn queue(&self, link: &str, name: &str) -> Option<&QueueSummary> {
         self.all_queues().find(|queue| queue.link == link && queue.name == name)
     }
+}
+
+pub fn keep_queues(listed: &mut ListQueuesResponse, feeds: &Feeds) {
+    listed.links.retain(|link| feeds.has_link(&link.name));
+    listed.queues.retain(|queue| feeds.has_queue(&queue.link, &queue.name));
+}
+
+fn keep_tallies(tallies: &mut TallySourcesResponse, feeds: &Feeds) {
+    tallies.sources.retain(|tally| feeds.has_source(&tally.source));
+    tallies.destinations.retain(|name, _| feeds.has_destination(name));
 }
 
 pub fn known<T>(answer: Result<T, Status>) -> Known<T> {

@@ -34,6 +34,15 @@ pub fn span(micros: i64) -> String {
     }
 }
 
+/// As [`span`], but finer below two minutes.
+pub fn delay(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", seconds * 1e3),
+        ..120.0 => format!("{seconds:.1} s"),
+        _ => span((seconds * 1e6) as i64),
+    }
+}
+
 pub fn age(at: i64) -> String {
     span(now() - at)
 }

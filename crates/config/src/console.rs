@@ -25,6 +25,8 @@ pub struct Console {
     /// Of the band that has the name. Default: grey.
     #[serde(alias = "color")]
     pub colour: Colour,
+    /// Lets those who have the right change rules, scripts and lookups in the console. Default: false.
+    pub editing: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -48,6 +50,7 @@ impl Default for Console {
             session: TimeSpan::from_secs(12 * 3600),
             name: None,
             colour: Colour::default(),
+            editing: false,
         }
     }
 }

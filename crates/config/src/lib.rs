@@ -9,7 +9,9 @@ pub mod agents;
 pub mod alerts;
 pub mod broker;
 pub mod console;
+pub mod editing;
 mod error;
+mod feeds;
 pub mod files;
 mod findings;
 mod json_schema;
@@ -22,6 +24,7 @@ pub mod route_tests;
 mod routing;
 pub mod schemas;
 pub mod scripts;
+pub mod search;
 pub mod services;
 pub mod sources;
 pub mod specs;
@@ -37,7 +40,9 @@ use heptad_rules::{Bin, Destination, Lookup, Named, Rules, Steps};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::editing::{Kind, Originals, Read};
 pub use crate::error::{ConfigError, Problem};
+pub use crate::feeds::{Feeds, OutsideFeeds};
 pub use crate::findings::Findings;
 pub use crate::values::{
     Address, Auth, ByteSize, DatabaseUrl, Dialect, HexBytes, LocalPath, Network, Priority, Secret, TimeSpan,
@@ -63,6 +68,8 @@ pub struct Config {
     pub rules_version: String,
     #[serde(skip)]
     other_files: Vec<PathBuf>,
+    #[serde(skip)]
+    originals: Originals,
     /// Whether a match or a step is a script.
     #[serde(skip)]
     pub routes_by_script: bool,
@@ -101,6 +108,8 @@ pub struct Config {
     /// What keeps patients' records in step with their sources, by name.
     pub agents: BTreeMap<String, agents::Agent>,
     pub patients: patients::Patients,
+    /// What messages are found by, beside the usual fields.
+    pub search: search::Search,
     pub fhir: heptad_fhir::Settings,
     /// What messages are checked against, by name.
     pub specs: BTreeMap<String, specs::SpecFile>,
@@ -150,10 +159,21 @@ impl Config {
     }
 
     fn parse_with(path: &Path, content: &[u8], variables: yaml::Variables) -> Result<Self, ConfigError> {
+        Self::assemble(path, content, variables, &|_, file| std::fs::read(file))
+    }
+
+    fn assemble(
+        path: &Path,
+        content: &[u8],
+        variables: yaml::Variables,
+        read: Read,
+    ) -> Result<Self, ConfigError> {
         let absolute = std::path::absolute(path).map_err(|source| ConfigError::unreadable(path, source))?;
         let folder = absolute.parent().unwrap_or(&absolute).to_owned();
         let mut document = Document::parse(path, content, variables)?;
         let (mut included, mut watched) = (vec![absolute.clone()], Vec::new());
+        let mut originals = Originals::default();
+        originals.add(Kind::Settings, &absolute, content);
         for (index, pattern) in document.texts("include").iter().enumerate() {
             let keys = ["include".to_owned(), index.to_string()];
             let fault =
@@ -163,10 +183,11 @@ impl Config {
             {
                 if !included.contains(&folder.join(&file)) {
                     included.push(folder.join(&file));
-                    let content = std::fs::read(folder.join(&file));
+                    let content = read(Kind::Settings, &folder.join(&file));
                     let content = content.map_err(|error| {
                         fault(&document, format!("cannot read {}: {error}", file.display()))
                     })?;
+                    originals.add(Kind::Settings, &folder.join(&file), &content);
                     document.include(&path.with_file_name("").join(file), &content, variables)?;
                 }
             }
@@ -183,7 +204,10 @@ impl Config {
         }
 
         let mut findings = Findings::default();
-        config.compile_rules(&document, &mut findings);
+        config.compile_rules(&document, &mut findings, &mut |file| {
+            read(Kind::Rules, file).inspect(|content| originals.add(Kind::Rules, file, content))
+        });
+        config.originals = originals;
         specs::load(&mut config, &mut findings);
         config.check(&mut findings);
         config.warnings = [findings.locate(&document)?, path_warnings, document.traps_in_requests()].concat();
@@ -215,6 +239,7 @@ impl Config {
         alerts::check(self, findings);
         schemas::check(self, findings);
         scripts::check(self, findings);
+        search::check(self, findings);
         sources::check(self, findings);
         links::check(self, findings);
         queues::check(self, findings);

@@ -1,6 +1,7 @@
 //! Compiles the rules, and checks them against the sources and links.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use heptad_rules::{Code, Definitions, Destination, Rules, Scripting, Stage, StageSteps};
@@ -12,7 +13,12 @@ use crate::yaml::Document;
 use crate::{Config, Findings, patterns};
 
 impl Config {
-    pub(crate) fn compile_rules(&mut self, document: &Document, findings: &mut Findings) {
+    pub(crate) fn compile_rules(
+        &mut self,
+        document: &Document,
+        findings: &mut Findings,
+        read_file: &mut dyn FnMut(&Path) -> std::io::Result<Vec<u8>>,
+    ) {
         let mut digest = Xxh3::new();
         document.digest(
             &["lookups", "transforms", "bins", "destinations", "scripts", "fhir", "patients"],
@@ -31,7 +37,7 @@ impl Config {
         let (mut files, mut folders) = (Vec::new(), Vec::new());
         let mut read = |file: &str| {
             let path = self.folder().join(file);
-            let bytes = std::fs::read(&path)?;
+            let bytes = read_file(&path)?;
             digest.update(&bytes);
             files.push(path);
             Ok(bytes)

@@ -97,6 +97,8 @@ pub struct Source {
     /// How many lanes share the values of `order_by`. Default: 8.
     pub lanes: Option<u32>,
     pub priority: Priority,
+    /// A name that it shares with other sources, for the console and for limiting rights.
+    pub group: AmongRules<String>,
 }
 
 /// A change to it is none to its source, whose connections stay open.
@@ -260,6 +262,7 @@ impl Source {
 impl Default for Source {
     fn default() -> Self {
         Self {
+            group: AmongRules::default(),
             folder: None,
             mllp: None,
             timer: None,

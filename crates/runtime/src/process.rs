@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use heptad_access::{Guard, Registry};
-use heptad_config::{Address, Config};
+use heptad_access::{Guard, Principal, Registry};
+use heptad_config::{Address, Config, Feeds};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -70,6 +70,12 @@ impl Process {
 
     pub fn config_changes(&self) -> watch::Receiver<Arc<Config>> {
         self.0.config.subscribe()
+    }
+
+    /// What the caller's rights reach. Only for an RPC that needs a credential.
+    pub fn feeds_of<T>(&self, request: &tonic::Request<T>) -> Feeds {
+        let caller = request.extensions().get::<Principal>().expect("the access layer names the caller");
+        self.config().feeds(caller.feeds())
     }
 
     pub fn report(&self) -> &Report {

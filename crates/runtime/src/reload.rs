@@ -49,7 +49,7 @@ pub(crate) async fn follow_config(process: &Process) {
                 // The running services find each other there.
                 changed.data_dir = at_start.data_dir.clone();
                 // And they go on trusting each other as they did.
-                changed.access = at_start.access.clone();
+                changed.access.secret.clone_from(&at_start.access.secret);
                 changed.services.tls = at_start.services.tls.clone();
                 process.replace_config(changed);
                 waiting.map(|key| format!("the change to `{key}` takes effect at the next start"))
@@ -81,7 +81,7 @@ fn needs_restart(old: &Config, new: &Config) -> Option<&'static str> {
         ("data_dir", old.data_dir != new.data_dir),
         ("database_url", old.database_url != new.database_url),
         ("nats_url", old.nats_url != new.nats_url),
-        ("access", old.access != new.access),
+        ("access", old.access.secret != new.access.secret),
         ("broker.tls", old.broker.tls != new.broker.tls),
         ("broker.credentials", old.broker.credentials != new.broker.credentials),
         ("console", (&old.console.listen, &old.console.tls) != (&new.console.listen, &new.console.tls)),

@@ -174,8 +174,9 @@ where
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         // What the console is told, it shows to every role.
         let caller = request.extensions().get::<Principal>();
-        let sees_patients =
-            caller.is_some_and(|caller| !caller.is_service() && caller.role() >= Role::Analyst);
+        let sees_patients = caller.is_some_and(|caller| {
+            !caller.is_service() && caller.may(heptad_access::Need::Role(Role::Reader))
+        });
         let backlog = tokio::time::timeout(BACKLOG_WITHIN, (self.backlog)()).await.ok().flatten();
         let report = self.process.report();
         let troubles = report.troubles(sees_patients);

@@ -17,9 +17,38 @@ async function copy(button) {
   setTimeout(() => button.classList.remove("copied"), 1000);
 }
 
+function selectLine(area, number) {
+  const lines = area.value.split("\n");
+  const start = lines.slice(0, number - 1).reduce((sum, line) => sum + line.length + 1, 0);
+  area.focus();
+  area.setSelectionRange(start, start + (lines[number - 1]?.length ?? 0));
+  area.scrollTop = (area.scrollHeight * (number - 4)) / lines.length;
+}
+
+// Tries a draft of the rules once the typing pauses. A newer try ends the one before it.
+let preview = new AbortController();
+addEventListener("input", async ({ target }) => {
+  if (!target.closest("[data-preview]")) return;
+  preview.abort();
+  preview = new AbortController();
+  const { signal } = preview;
+  await new Promise((resolve) => setTimeout(resolve, 400));
+  try {
+    const body = new URLSearchParams(new FormData(target.form));
+    const response = await fetch(target.form.getAttribute("action"), { method: "POST", body, signal });
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    const result = fresh.getElementById("result") ?? fresh.querySelector("main .card");
+    document.getElementById("result").replaceChildren(...result.childNodes);
+    document.getElementById("stale").hidden = true;
+  } catch {
+    if (!signal.aborted) document.getElementById("stale").hidden = false;
+  }
+});
+
 addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
   if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+  if (target.dataset.line) selectLine(document.querySelector("textarea"), Number(target.dataset.line));
   const row = target.closest("tr.openable");
   if (row && !target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
 });
@@ -27,7 +56,7 @@ addEventListener("click", ({ target }) => {
 // A second click must not send a message twice.
 addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.method !== "post") return;
+  if (form.method !== "post" || event.submitter?.hasAttribute("data-download")) return;
   const question = event.submitter?.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) event.preventDefault();
   else form.ariaBusy = "true";

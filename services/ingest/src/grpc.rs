@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use heptad_access::{Need, Principal};
-use heptad_config::Config;
+use heptad_config::{Config, Feeds};
 use heptad_connectors::connection_test::{self, Place};
 use heptad_connectors::screening::screen;
 use heptad_connectors::source::{Arrival, Intake, Source};
@@ -46,7 +46,7 @@ impl IngestService for Api {
     type SubmitStreamStream = BoxStream<'static, Result<SubmitResponse, Status>>;
 
     async fn submit(&self, request: Request<SubmitRequest>) -> Result<Response<SubmitResponse>, Status> {
-        let caller = caller_of(&request);
+        let caller = self.caller_of(&request);
         let Submission { source, arrivals, response } =
             self.read(request.into_inner(), &caller, None).await?;
         self.accept(&source, &arrivals, &mut 0).await?;
@@ -57,7 +57,7 @@ impl IngestService for Api {
         &self,
         request: Request<Streaming<SubmitRequest>>,
     ) -> Result<Response<Self::SubmitStreamStream>, Status> {
-        let state = (self.clone(), caller_of(&request), request.into_inner().ready_chunks(GATHERED));
+        let state = (self.clone(), self.caller_of(&request), request.into_inner().ready_chunks(GATHERED));
         let answers = stream::unfold(Some(state), |state| async move {
             let (api, caller, mut requests) = state?;
             let mut answers = Vec::new();
@@ -70,12 +70,12 @@ impl IngestService for Api {
 
     async fn edit(&self, request: Request<EditRequest>) -> Result<Response<Submitted>, Status> {
         let editor = request.extensions().get::<Principal>().map(Principal::name).unwrap_or_default();
-        let origin = format!("edited by {editor}");
+        let (origin, caller) = (format!("edited by {editor}"), self.caller_of(&request));
         let EditRequest { replaces, source, body, charset, destination, format } = request.into_inner();
         let Submission { source, mut arrivals, mut response } = self
             .read(
                 SubmitRequest { source, body, origin, charset, replaces },
-                "",
+                &caller,
                 Some(Format::of_tag(&format)),
             )
             .await?;
@@ -101,15 +101,23 @@ impl IngestService for Api {
     ) -> Result<Response<ListSourcesResponse>, Status> {
         // A sender may put a patient in a file's name.
         let caller = request.extensions().get::<Principal>();
-        let sees_origins = caller.is_some_and(|caller| caller.may(Need::Role(Role::Analyst)));
-        let config = self.0.bus.process().config();
-        let sources = config.sources.iter().map(|(name, source)| {
-            let (kind, place) =
-                source.kind().map_or(("grpc", String::new()), |kind| (kind.name(), kind.address()));
-            let (paused, seen) = (self.0.pauses.is_paused(name), self.0.activities.of(name).snapshot());
-            let last_origin = if sees_origins { seen.last_origin } else { String::new() };
-            SourceActivity { name: name.clone(), kind: kind.to_owned(), place, paused, last_origin, ..seen }
-        });
+        let sees_origins = caller.is_some_and(|caller| caller.may(Need::OnFeeds(Role::Reader)));
+        let (config, feeds) = (self.0.bus.process().config(), self.0.bus.process().feeds_of(&request));
+        let sources =
+            config.sources.iter().filter(|(name, _)| feeds.has_source(name)).map(|(name, source)| {
+                let (kind, place) =
+                    source.kind().map_or(("grpc", String::new()), |kind| (kind.name(), kind.address()));
+                let (paused, seen) = (self.0.pauses.is_paused(name), self.0.activities.of(name).snapshot());
+                let last_origin = if sees_origins { seen.last_origin } else { String::new() };
+                SourceActivity {
+                    name: name.clone(),
+                    kind: kind.to_owned(),
+                    place,
+                    paused,
+                    last_origin,
+                    ..seen
+                }
+            });
         Ok(Response::new(ListSourcesResponse { sources: sources.collect() }))
     }
 
@@ -117,6 +125,7 @@ impl IngestService for Api {
         &self,
         request: Request<PauseSourceRequest>,
     ) -> Result<Response<PauseSourceResponse>, Status> {
+        self.caller_of(&request).require(&request.get_ref().source)?;
         let PauseSourceRequest { source, paused } = request.into_inner();
         let source = find(&self.0.bus.process().config(), &source)?;
         let set = self.0.pauses.set(&source.name, paused).await;
@@ -128,6 +137,7 @@ impl IngestService for Api {
         &self,
         request: Request<TestSourceRequest>,
     ) -> Result<Response<TestSourceResponse>, Status> {
+        self.caller_of(&request).require(&request.get_ref().source)?;
         let config = self.0.bus.process().config();
         let test = connection_test::of_source(&config, &request.get_ref().source, Place::Engine).await;
         Ok(Response::new(TestSourceResponse { test: Some(test.map_err(Status::not_found)?) }))
@@ -147,12 +157,36 @@ impl IngestService for Api {
     }
 }
 
+struct Caller {
+    address: String,
+    feeds: Feeds,
+}
+
+impl Caller {
+    fn require(&self, source: &str) -> Result<(), Status> {
+        self.feeds.require_source(source).map_err(|outside| Status::permission_denied(outside.to_string()))
+    }
+
+    /// Replacing a receipt closes it and takes over its variables.
+    async fn require_receipt(&self, config: &Config, id: &str) -> Result<(), Status> {
+        if id.is_empty() || self.feeds.are_all() {
+            return Ok(());
+        }
+        self.require(&heptad_client::repair::journey(config, id).await?.0.source)
+    }
+}
+
 impl Api {
+    fn caller_of<T>(&self, request: &Request<T>) -> Caller {
+        let address = request.remote_addr().map(|address| address.to_string()).unwrap_or_default();
+        Caller { address, feeds: self.0.bus.process().feeds_of(request) }
+    }
+
     /// Adds an answer for each request that was accepted, up to the first that was not.
     async fn submit_all(
         &self,
         requests: Vec<Result<SubmitRequest, Status>>,
-        caller: &str,
+        caller: &Caller,
         answers: &mut Vec<SubmitResponse>,
     ) -> Result<(), Status> {
         let mut submissions = Vec::new();
@@ -185,10 +219,13 @@ impl Api {
     async fn read(
         &self,
         request: SubmitRequest,
-        caller: &str,
+        caller: &Caller,
         edited: Option<Format>,
     ) -> Result<Submission, Status> {
-        let mut source = find(&self.0.bus.process().config(), &request.source)?;
+        let config = self.0.bus.process().config();
+        caller.require(&request.source)?;
+        caller.require_receipt(&config, &request.replaces).await?;
+        let mut source = find(&config, &request.source)?;
         if request.replaces.is_empty() {
             require_enabled(&source)?;
         }
@@ -200,7 +237,7 @@ impl Api {
         let options = edited.map_or(Options { read, ..options }, |format| Options::of_one(format, read));
         source.settings.format = options.format;
         let replaces: Option<ReceiptId> = optional("replaces", &request.replaces)?;
-        let origin = if request.origin.is_empty() { caller } else { &request.origin };
+        let origin = if request.origin.is_empty() { &caller.address } else { &request.origin };
         let origin: String = origin.chars().filter(|c| !c.is_control()).take(MAX_ORIGIN_CHARS).collect();
 
         let arrival = |message| {
@@ -246,10 +283,6 @@ impl Api {
 fn require_enabled(source: &Source) -> Result<(), Status> {
     let refusal = || Status::failed_precondition(format!("source `{source}` has `enabled: false`"));
     source.settings.enabled.then_some(()).ok_or_else(refusal)
-}
-
-fn caller_of<T>(request: &Request<T>) -> String {
-    request.remote_addr().map(|address| address.to_string()).unwrap_or_default()
 }
 
 fn optional<T: std::str::FromStr<Err: std::fmt::Display>>(

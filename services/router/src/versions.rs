@@ -1,4 +1,4 @@
-//! Follows the configuration: shows and audits the rules' version, and remembers the rules of removed sources.
+//! Follows the configuration: shows, audits and records the rules' version, and remembers the rules of removed sources.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use heptad_access::{self as access, Registry};
 use heptad_bus::{Bus, Error, Versioned};
+use heptad_client::services::{self, promptly};
 use heptad_config::Config;
-use heptad_proto::v1::AuditEntry;
-use heptad_proto::v1::Component;
+use heptad_proto::v1::{AuditEntry, Component, RuleVersion};
 use heptad_runtime::Backoff;
 use parking_lot::Mutex;
+use tokio::sync::mpsc;
 
 use crate::Router;
 
@@ -44,8 +45,11 @@ impl History {
 pub(crate) async fn follow(router: &Router) -> Infallible {
     let part = router.process.report().part(Component::Rules, "version");
     let mut changes = router.process.config_changes();
+    let (tell, versions) = mpsc::unbounded_channel();
+    tokio::spawn(record(versions));
     loop {
         let config = changes.borrow_and_update().clone();
+        let _ = tell.send((config.clone(), heptad_proto::time::now()));
         part.set_detail(&config.rules_version);
         router.history.add(&config);
         let audited = async {
@@ -58,6 +62,22 @@ pub(crate) async fn follow(router: &Router) -> Infallible {
         tokio::select! {
             _ = changes.changed() => {}
             never = audited => return never,
+        }
+    }
+}
+
+/// Hands each version to the store, in order, however long that is away.
+async fn record(mut versions: mpsc::UnboundedReceiver<(Arc<Config>, i64)>) {
+    while let Some((config, started_at)) = versions.recv().await {
+        let (version, texts) =
+            (config.rules_version.clone(), tokio::task::block_in_place(|| config.rule_texts()));
+        let version = RuleVersion { version, started_at, texts, ..RuleVersion::default() };
+        let mut backoff = Backoff::default();
+        while promptly(async { services::rules(&config).await?.record_version(version.clone()).await })
+            .await
+            .is_err()
+        {
+            backoff.wait().await;
         }
     }
 }

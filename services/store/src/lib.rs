@@ -19,6 +19,7 @@ mod records;
 mod removal;
 mod tables;
 mod terms;
+mod traffic;
 mod upkeep;
 mod work;
 
@@ -28,6 +29,8 @@ use heptad_bus::Bus;
 use heptad_proto::MAX_GRPC_BYTES;
 use heptad_proto::v1::audit_service_server::AuditServiceServer;
 use heptad_proto::v1::problem_service_server::ProblemServiceServer;
+use heptad_proto::v1::report_service_server::ReportServiceServer;
+use heptad_proto::v1::rule_service_server::RuleServiceServer;
 use heptad_proto::v1::store_service_server::StoreServiceServer;
 use heptad_proto::v1::verify_service_server::VerifyServiceServer;
 use heptad_runtime::Process;
@@ -83,6 +86,10 @@ pub async fn run(process: Process) -> Result<(), Error> {
     let routes = records::add_routes(Routes::new(api), &store)
         .add_service(VerifyServiceServer::new(api::Api(store.clone())))
         .add_service(AuditServiceServer::new(api::Api(store.clone())))
+        .add_service(ReportServiceServer::new(api::Api(store.clone())))
+        .add_service(
+            RuleServiceServer::new(api::Api(store.clone())).max_decoding_message_size(MAX_GRPC_BYTES),
+        )
         .add_service(ProblemServiceServer::new(api::Api(store.clone())));
     process.set_registry(audit::EitherServer(store.clone()));
     let health = Arc::new(Health::new(store.clone()));

@@ -16,6 +16,7 @@ use uuid::Uuid;
 
 use crate::copy::{column, without_nul};
 use crate::error::Fault;
+use crate::traffic::{self, Ending};
 use crate::{Error, Store};
 
 const BATCH_BYTES: usize = 512 << 10;
@@ -148,6 +149,17 @@ impl<'a> Delivery<'a> {
         }
     }
 
+    fn ending(&self) -> Option<Ending<'a>> {
+        let ((receipt, destination, part), is_delivered) = (self.key, self.state == DeliveryState::Delivered);
+        (is_delivered || self.state == DeliveryState::Parked).then(|| Ending {
+            receipt,
+            destination: without_nul(destination),
+            part: part.cast_signed(),
+            at: self.at,
+            is_delivered,
+        })
+    }
+
     fn of_try((id, at, tried): Dated<'a, Tried>) -> Self {
         Self {
             key: (id, &tried.destination, tried.part),
@@ -179,6 +191,7 @@ impl<'a> Deliveries<'a> {
     async fn upsert(self, connection: &mut PgConnection) -> Result<(), Error> {
         let mut rows: Vec<Delivery> = self.0.into_values().collect();
         rows.sort_unstable_by_key(|row| row.key);
+        traffic::count_endings(connection, &Vec::from_iter(rows.iter().filter_map(Delivery::ending))).await?;
         let upsert = "
             INSERT INTO heptad_deliveries AS old
                 (receipt_id, destination, part, state, changed_at, detail, reply, link, queue, number, charset, body, format, variables)

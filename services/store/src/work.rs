@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use heptad_bus::{Lane, Lease, Stream, Unit};
 use heptad_config::schemas::Prefix;
+use heptad_hl7::Path;
 use heptad_proto::v1::Component;
 
 use crate::calls::{self, AfterLoad};
@@ -21,6 +22,7 @@ enum Work {
     Upkeep,
     Audit,
     Reconciler,
+    Indexing(Vec<Path>),
     Calls(Prefix, AfterLoad),
     Pruning(Prefix, Duration),
 }
@@ -35,6 +37,7 @@ pub(crate) async fn share(store: &Arc<Store>) {
 
 async fn list(store: &Store) -> Result<Vec<Work>, heptad_bus::Error> {
     let mut work = vec![Work::Outcomes, Work::Upkeep, Work::Audit, Work::Reconciler];
+    work.push(Work::Indexing(store.process.config().search.paths()));
     work.extend(store.bus.lanes(Stream::Received).await?.into_iter().map(Work::Lane));
     for (prefix, schema) in &store.process.config().schemas {
         if let Some(procedure) = schema.after_load.clone() {
@@ -64,6 +67,9 @@ async fn run_paired(store: Arc<Store>, work: Work, lease: Lease) -> Result<(), E
         Work::Upkeep => lease.unless_ended(upkeep::run(&store, lease.part())).await.unwrap_or(Ok(())),
         Work::Audit => lease.unless_ended(audit::run(&store, lease.part())).await.unwrap_or(Ok(())),
         Work::Reconciler => lease.unless_ended(reconciler::run(&store, lease.part())).await.unwrap_or(Ok(())),
+        Work::Indexing(fields) => {
+            lease.unless_ended(upkeep::index(&store, &fields, lease.part())).await.unwrap_or(Ok(()))
+        }
         Work::Pruning(prefix, keep) => {
             let schema = store.schemas.get(&prefix);
             lease.unless_ended(upkeep::prune(&store, &schema, keep, lease.part())).await.unwrap_or(Ok(()))
@@ -90,7 +96,9 @@ impl Unit for Work {
     fn kind(&self) -> Component {
         match self {
             Self::Lane(lane) => lane.kind(),
-            Self::Outcomes | Self::Upkeep | Self::Audit | Self::Reconciler => Component::Task,
+            Self::Outcomes | Self::Upkeep | Self::Audit | Self::Reconciler | Self::Indexing(_) => {
+                Component::Task
+            }
             Self::Calls(..) => Component::AfterLoad,
             Self::Pruning(..) => Component::Keep,
         }
@@ -112,6 +120,7 @@ impl fmt::Display for Work {
             Self::Upkeep => formatter.write_str("upkeep"),
             Self::Audit => formatter.write_str("audit"),
             Self::Reconciler => formatter.write_str("reconciler"),
+            Self::Indexing(_) => formatter.write_str("indexing"),
             Self::Calls(prefix, _) | Self::Pruning(prefix, _) => prefix.fmt(formatter),
         }
     }

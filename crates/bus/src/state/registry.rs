@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use heptad_access::{self as access, Principal, Registry};
+use heptad_config::access::Rights;
 use heptad_proto::time::now;
 use heptad_proto::v1::shared_state_service_server::{SharedStateService, SharedStateServiceServer};
 use heptad_proto::v1::token_service_server::{TokenService, TokenServiceServer};
@@ -78,9 +79,9 @@ impl Registry for Bus {
 impl TokenService for Bus {
     async fn create_token(&self, request: Request<CreateTokenRequest>) -> Answer<CreateTokenResponse> {
         let created_by = request.extensions().get::<Principal>().map(|caller| caller.name());
-        let CreateTokenRequest { name, role, expires_at } = request.into_inner();
-        let token =
-            Token { name, role, expires_at, created_at: now(), created_by: created_by.unwrap_or_default() };
+        let CreateTokenRequest { name, role, expires_at, feeds, edit_rules } = request.into_inner();
+        let created_by = created_by.unwrap_or_default();
+        let token = Token { name, role, expires_at, created_at: now(), created_by, feeds, edit_rules };
         let is_plain = |c: char| c.is_alphanumeric() || "-_.@ ".contains(c);
         let name = &token.name;
         if !(1..=64).contains(&name.chars().count()) || !name.chars().all(is_plain) || name.trim() != name {
@@ -91,6 +92,8 @@ impl TokenService for Bus {
         if token.role() == Role::Unspecified {
             return Err(Status::invalid_argument("a token needs a role"));
         }
+        let rights = Rights { role: token.role().word(), feeds: token.feeds.clone(), edit_rules };
+        rights.check(&self.process().config()).map_err(Status::invalid_argument)?;
         let credential = format!("hpt_{}", access::random());
         self.change_keyring(|keyring| {
             if keyring.tokens.values().any(|other| is_named(other, name)) {

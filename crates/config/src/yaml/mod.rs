@@ -4,6 +4,7 @@
 //! value or a list. So the parser's events become a tree of text, and serde reads that.
 
 mod deserializer;
+pub(crate) mod sections;
 mod tree;
 mod variables;
 

@@ -166,3 +166,15 @@ impl Writer<'_> {
         self.copy.text += replacement.as_deref().unwrap_or(raw);
     }
 }
+
+/// A copy's text as bytes. It has no byte order mark, so it must be in the set that its MSH-18 names, if that names one.
+pub fn encoded<'a>(
+    copy: &'a str,
+    original: &Message,
+) -> Result<std::borrow::Cow<'a, [u8]>, heptad_hl7::EncodeError> {
+    use heptad_hl7::Charset;
+    let (header, own) = (original.header(), original.charset());
+    let declared =
+        Charset::declared_by(header.raw().as_bytes()).ok().filter(|_| !header.field(18).is_empty());
+    declared.filter(|_| own == Charset::UTF_8).unwrap_or(own).encode(copy).or_else(|_| own.encode(copy))
+}

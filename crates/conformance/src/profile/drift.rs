@@ -163,3 +163,17 @@ impl ValueCounts {
 pub fn lengths(least: usize, most: usize) -> String {
     if least == most { most.to_string() } else { format!("{least}-{most}") }
 }
+
+impl Kind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Gone => "gone",
+            Self::Share => "how often",
+            Self::Values => "values",
+            Self::Length => "length",
+            Self::Form => "form",
+            Self::Repetitions => "repetitions",
+        }
+    }
+}

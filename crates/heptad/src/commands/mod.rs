@@ -12,7 +12,9 @@ mod init;
 mod messages;
 mod out_of_order;
 mod problems;
+mod report;
 mod routing;
+mod rules;
 mod send;
 mod service;
 mod sources;
@@ -59,6 +61,10 @@ pub enum Command {
     Deidentify(workbench::deidentify::Arguments),
     /// Show what the present rules send that differs from what older ones sent
     Compare(workbench::compare::Arguments),
+    /// Show the versions of the rules that have run, go back to one, or add to a lookup
+    Rules(rules::Arguments),
+    /// Show volumes, failures and delays for a period
+    Report(report::Arguments),
     /// Print a script that completes these commands in a shell
     Completion { shell: clap_complete::Shell },
     /// Run every service, with a private Postgres and NATS unless their URLs are set
@@ -118,6 +124,8 @@ impl Command {
             Self::Validate(arguments) => workbench::validate::run(arguments, invocation).await,
             Self::Deidentify(arguments) => workbench::deidentify::run(arguments, invocation).await,
             Self::Compare(arguments) => workbench::compare::run(arguments, invocation).await,
+            Self::Rules(arguments) => rules::run(arguments, invocation).await,
+            Self::Report(arguments) => report::run(arguments, invocation).await,
             Self::JsonSchema => crate::output::print_json(&heptad_config::Config::json_schema()),
             Self::ScriptTypes { file } => write_script_types(&file),
             Self::Completion { shell } => print_completion(shell),

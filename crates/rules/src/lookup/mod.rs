@@ -57,16 +57,34 @@ impl Table {
 }
 
 impl Lookup {
+    /// As it was written, with its character set.
+    pub fn file(&self) -> Option<(&str, Charset)> {
+        Some((self.file.as_deref()?, self.charset.map(|charset| charset.0).unwrap_or_default()))
+    }
+
+    /// The text of its file, with one more row.
+    pub fn with_row(&self, text: &str, key: &str, value: &str) -> Result<String, String> {
+        let columns = self.columns().ok_or("this lookup has no file")?;
+        let row = sheet::row(text, self.delimiter, columns, key, value).map_err(|error| error.to_string())?;
+        Ok(format!("{}\n{row}\n", text.trim_end_matches('\n')))
+    }
+
+    fn columns(&self) -> Option<sheet::Columns<'_>> {
+        Some(sheet::Columns {
+            key: self.key.as_ref()?,
+            value: self.value.as_ref().map(|value| value.as_str()),
+        })
+    }
+
     pub(crate) fn load(
         &self,
         read: &mut dyn FnMut(&str) -> std::io::Result<Vec<u8>>,
     ) -> Result<Table, String> {
-        match (&self.values, &self.file, &self.key) {
+        match (&self.values, self.file(), self.columns()) {
             (Some(values), None, None) => Ok(Table::inline(values)),
-            (None, Some(file), Some(key)) => {
+            (None, Some((file, charset)), Some(columns)) => {
                 let bytes = read(file).map_err(|error| format!("cannot read {file}: {error}"))?;
-                let columns = sheet::Columns { key, value: self.value.as_ref().map(|value| value.as_str()) };
-                let charset = self.charset.map(|charset| charset.0).unwrap_or_default();
+
                 sheet::read(&bytes, charset, self.delimiter, columns)
                     .map_err(|error| format!("{file}: {error}"))
             }

@@ -32,6 +32,8 @@ pub(super) enum SheetError {
     NoKey(usize),
     #[error("line {line} gives `{key}` a second, different value")]
     Conflict { line: usize, key: String },
+    #[error("a spreadsheet would run `{0}` as a formula; add it in the file itself")]
+    Formula(String),
     #[error("the table has no rows")]
     Empty,
     #[error(transparent)]
@@ -51,13 +53,39 @@ pub(super) fn read(
     delimiter: Option<char>,
     columns: Columns,
 ) -> Result<Table, SheetError> {
-    let text = csv::decode(bytes, charset)?;
+    layout(&csv::decode(bytes, charset)?, delimiter, columns)?.0.table()
+}
+
+/// A line for the end of the sheet, with each cell in its column.
+pub(super) fn row(
+    text: &str,
+    delimiter: Option<char>,
+    columns: Columns,
+    key: &str,
+    value: &str,
+) -> Result<String, SheetError> {
+    let (layout, delimiter) = layout(text, delimiter, columns)?;
+    let mut cells = vec![String::new(); layout.width()];
+    for (column, cell) in [(layout.key, key)].into_iter().chain(layout.value.map(|column| (column, value))) {
+        if csv::inert(cell.to_owned()) != cell {
+            return Err(SheetError::Formula(cell.to_owned()));
+        }
+        let needs_quotes = cell.contains([delimiter, '"', '\n']);
+        cells[column] =
+            if needs_quotes { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell.to_owned() };
+    }
+    Ok(cells.join(&delimiter.to_string()))
+}
+
+/// With the delimiter that it has.
+fn layout(text: &str, delimiter: Option<char>, columns: Columns) -> Result<(Layout, char), SheetError> {
     if let Some((key, value)) = columns.numbers() {
-        return Layout { key, value, headings: None, rows: rows(&text, delimiter.unwrap_or(','))? }.table();
+        let delimiter = delimiter.unwrap_or(',');
+        return Ok((Layout { key, value, headings: None, rows: rows(text, delimiter)? }, delimiter));
     }
     for &delimiter in delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref) {
-        if let Some(layout) = columns.find_in(rows(&text, delimiter)?)? {
-            return layout.table();
+        if let Some(layout) = columns.find_in(rows(text, delimiter)?)? {
+            return Ok((layout, delimiter));
         }
     }
     let headings: Vec<_> = std::iter::once(columns.key).chain(columns.value).collect();
@@ -102,10 +130,17 @@ fn column(row: &Cells, heading: &str) -> Result<Option<usize>, SheetError> {
 }
 
 impl Layout {
-    fn table(self) -> Result<Table, SheetError> {
-        let needed = self.key.max(self.value.unwrap_or(0)) + 1;
+    fn needed(&self) -> usize {
+        self.key.max(self.value.unwrap_or(0)) + 1
+    }
+
+    fn width(&self) -> usize {
         let first = self.headings.as_ref().or(self.rows.first().map(|(_, row)| row));
-        let expected = first.map_or(0, Cells::len).max(needed);
+        first.map_or(0, Cells::len).max(self.needed())
+    }
+
+    fn table(self) -> Result<Table, SheetError> {
+        let (needed, expected) = (self.needed(), self.width());
         let mut entries = HashMap::new();
         for (line, row) in self.rows.iter().filter(|(_, row)| Some(row) != self.headings.as_ref()) {
             let line = *line;

@@ -15,6 +15,11 @@ impl Failure {
         Self { step: step.to_owned(), cause }
     }
 
+    /// The lookup and the key that it lacks, from the text of a failure that has that cause.
+    pub fn missing_key(text: &str) -> Option<(&str, &str)> {
+        text.split_once(" is not a key of the table `")?.1.strip_suffix('\'')?.split_once("`: '")
+    }
+
     pub(crate) fn within(self, place: &str) -> Self {
         Self { step: format!("{place}, {}", self.step), ..self }
     }

@@ -9,6 +9,7 @@ mod tracker;
 
 use std::sync::Arc;
 
+use heptad_config::Feeds;
 use heptad_config::alerts::AlertKind;
 use heptad_proto::v1::alert_service_server::AlertService;
 use heptad_proto::v1::{Alert, ListAlertsRequest, ListAlertsResponse, TestAlertsRequest, TestAlertsResponse};
@@ -39,16 +40,54 @@ pub fn measure(console: Arc<Console>) -> ObservableGauge<u64> {
         .build()
 }
 
+/// What an alert is about, where that is a part of a feed.
+pub enum Subject<'a> {
+    Source(&'a str),
+    Destination(&'a str),
+    Link(&'a str),
+    Other,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(Alert { kind, subject, .. }: &'a Alert) -> Self {
+        match &**kind {
+            "source_down" | "source_silent" => Self::Source(subject),
+            "destination_silent" => Self::Destination(subject),
+            "link_down" => Self::Link(subject),
+            _ => {
+                let source =
+                    subject.strip_prefix("source ").or(subject.strip_prefix("the incoming queue of "));
+                let link = subject
+                    .strip_prefix("link ")
+                    .or_else(|| Some(subject.strip_prefix("queue ")?.split_once(" on ")?.1));
+                source.map(Self::Source).or(link.map(Self::Link)).unwrap_or(Self::Other)
+            }
+        }
+    }
+}
+
+/// Leaves out those about other feeds. What is about the whole engine concerns everybody.
+pub fn within(mut alerts: Vec<Alert>, feeds: &Feeds) -> Vec<Alert> {
+    alerts.retain(|alert| match Subject::of(alert) {
+        Subject::Source(name) => feeds.has_source(name),
+        Subject::Destination(name) => feeds.has_destination(name),
+        Subject::Link(name) => feeds.has_link(name),
+        Subject::Other => true,
+    });
+    alerts
+}
+
 pub struct Api(pub Arc<Console>);
 
 #[tonic::async_trait]
 impl AlertService for Api {
     async fn list_alerts(
         &self,
-        _: Request<ListAlertsRequest>,
+        request: Request<ListAlertsRequest>,
     ) -> Result<Response<ListAlertsResponse>, Status> {
         self.0.latest_survey().await;
-        Ok(Response::new(ListAlertsResponse { alerts: self.0.alerts.lock().active() }))
+        let alerts = within(self.0.alerts.lock().active(), &self.0.process.feeds_of(&request));
+        Ok(Response::new(ListAlertsResponse { alerts }))
     }
 
     async fn test_alerts(

@@ -44,7 +44,7 @@ fn agent(context: &Context, job: &Job) -> Markup {
             h2 { (job.name) " " @if job.paused { (pill("paused")) " " }
                 span.muted { @if job.schedule.is_empty() { "runs when asked" } @else { (job.schedule) } } }
             .row {
-                @if context.is_at_least(Role::Analyst) {
+                @if context.is_at_least(Role::Reader) {
                     a.button.small href=(link("/agents/runs", &[("name", &job.name)])) { "All runs" }
                     a.button.small href=(link("/records", &[("agent", &job.name)])) { "Its records" }
                 }

@@ -7,20 +7,21 @@ use heptad_proto::v1::{Alert, Component, Condition, FlowState, LinkSummary, Role
 use heptad_rules::Destination;
 use maud::{Markup, html};
 
+use crate::alerts::Subject;
 use crate::history::{History, Series};
 use crate::web::widgets::{ago, chart, condition, missing, pill};
 use crate::web::{Context, Filter, Reply, Section, link};
 
 pub async fn page(context: Context, Query(filter): Query<Filter>) -> Reply {
-    let survey = context.console.latest_survey().await;
+    let survey = context.survey().await;
     let alerts = alerts(&context, &survey);
     let history = context.console.history.lock();
     let content = html! {
         #overview data-live {
             (alerts)
-            (figures(&survey, &history))
+            @if context.feeds.are_all() { (figures(&survey, &history)) }
         }
-        (filter.form("/"))
+        (filter.form(&context, "/"))
         #flow data-live {
             .flow {
                 section { h2 { "Sources" } (sources(&context, &survey, &history, &filter)) }
@@ -37,10 +38,7 @@ pub async fn page(context: Context, Query(filter): Query<Filter>) -> Reply {
 }
 
 pub fn alerts(context: &Context, survey: &Survey) -> Markup {
-    let (active, pending) = {
-        let tracker = context.console.alerts.lock();
-        (tracker.active(), tracker.pending())
-    };
+    let [active, pending] = context.alerts();
     // What no alert stands for, such as a refused change to the configuration.
     let has_no_alert = |trouble: &&Trouble| {
         use Component::{Agent, Link, Messages, Missing, Source, Stalled};
@@ -68,17 +66,15 @@ pub fn alerts(context: &Context, survey: &Survey) -> Markup {
 }
 
 fn alert_row(context: &Context, alert: &Alert, label: &str) -> Markup {
-    let source = alert.subject.strip_prefix("source ").unwrap_or_default();
+    let subject = Subject::of(alert);
+    let source = if let Subject::Source(name) = subject { name } else { "" };
     let target = match &*alert.kind {
-        "link_down" | "source_down" | "source_silent" => Some(link("/queues", &[("name", &alert.subject)])),
-        "queue_deep" | "queue_old" => {
-            let of_source = alert.subject.strip_prefix("the incoming queue of ");
-            let name = of_source.or_else(|| Some(alert.subject.split_once(" on ")?.1));
-            Some(link("/queues", &[("name", name.unwrap_or_default())]))
+        "link_down" | "source_down" | "source_silent" | "queue_deep" | "queue_old" => {
+            Some(link("/queues", &[("name", if let Subject::Link(name) = subject { name } else { source })]))
         }
         "destination_silent" => Some(link("/", &[("name", &alert.subject)])),
         "job_failed" => Some("/agents".to_owned()),
-        _ if !context.is_at_least(Role::Analyst) => None,
+        _ if !context.is_at_least(Role::Reader) => None,
         "parked" | "rejected" => Some("/problems".to_owned()),
         "unmatched" => Some(link("/messages", &[("source", source), ("state", "unmatched")])),
         "control_id_reused" => Some(link("/messages", &[("source", source), ("reused", "on")])),
@@ -134,10 +130,15 @@ fn is_in_trouble(condition: Option<&Condition>) -> bool {
     condition.is_some_and(|condition| !matches!(condition.state(), Idle | Sending | Closed | Moving))
 }
 
-/// Those that the filter names, or whose link or one of whose sources it names.
-fn chosen<'a>(context: &'a Context, filter: &'a Filter) -> impl Iterator<Item = &'a Destination> {
-    let names = |it: &'a Destination| [&it.name, &it.link].into_iter().chain(it.sources());
-    context.config.rules.destinations().iter().filter(move |destination| filter.admits(names(destination)))
+pub fn source_has_trouble(survey: &Survey, name: &str) -> bool {
+    let is_paused =
+        survey.sources.iter().any(|sources| sources.get(name).is_some_and(|source| source.paused));
+    let queue = survey.queue("", name).and_then(|queue| queue.condition.as_ref());
+    is_paused || survey.source_problem(name).is_some() || is_in_trouble(queue)
+}
+
+pub fn link_has_trouble(link: &LinkSummary) -> bool {
+    is_in_trouble(link.condition.as_ref()) || link.waiting.and_then(|waiting| waiting.parked) > Some(0)
 }
 
 fn sources(context: &Context, survey: &Survey, history: &History, filter: &Filter) -> Markup {
@@ -146,9 +147,11 @@ fn sources(context: &Context, survey: &Survey, history: &History, filter: &Filte
         Ok(sources) => sources,
         Err(reason) => return missing(reason),
     };
-    let fed = Vec::from_iter(chosen(context, filter));
-    let shown =
-        sources.iter().filter(|(name, _)| filter.admits([*name]) || fed.iter().any(|it| it.takes_from(name)));
+    let (fed, feeds) = (filter.destinations(context), filter.feeds(context));
+    let shown = sources
+        .iter()
+        .filter(|(name, _)| feeds.has_source(name))
+        .filter(|(name, _)| filter.admits([*name]) || fed.iter().any(|it| it.takes_from(name)));
     let card = |(name, source): (&String, &SourceActivity)| {
         let problem = survey.source_problem(name);
         let waiting = survey.queue("", name).and_then(|queue| queue.waiting).unwrap_or_default();
@@ -168,11 +171,7 @@ fn sources(context: &Context, survey: &Survey, history: &History, filter: &Filte
             }
         } }
     };
-    let is_troubled = |(name, source): &(&String, &SourceActivity)| {
-        let queue = survey.queue("", name).and_then(|queue| queue.condition.as_ref());
-        source.paused || survey.source_problem(name).is_some() || is_in_trouble(queue)
-    };
-    filter.trouble_first(shown, is_troubled, card)
+    filter.trouble_first("/", shown, |(name, _)| source_has_trouble(survey, name), card)
 }
 
 fn destinations(context: &Context, survey: &Survey, filter: &Filter) -> Markup {
@@ -209,7 +208,7 @@ fn destinations(context: &Context, survey: &Survey, filter: &Filter) -> Markup {
         let queue = survey.queue(&it.link, &it.queue).and_then(|queue| queue.condition.as_ref());
         is_in_trouble(queue) || survey.destination(&it.name).parked > 0
     };
-    filter.trouble_first(chosen(context, filter), is_troubled, card)
+    filter.trouble_first("/", filter.destinations(context), is_troubled, card)
 }
 
 fn links(context: &Context, survey: &Survey, history: &History, filter: &Filter) -> Markup {
@@ -218,9 +217,10 @@ fn links(context: &Context, survey: &Survey, history: &History, filter: &Filter)
         Ok(_) => {}
         Err(reason) => return missing(reason),
     }
-    let fed = Vec::from_iter(chosen(context, filter));
+    let (fed, feeds) = (filter.destinations(context), filter.feeds(context));
     let shown = survey
         .links()
+        .filter(|link| feeds.has_link(&link.name))
         .filter(|link| filter.admits([&link.name]) || fed.iter().any(|it| it.link == link.name));
     let card = |it: &LinkSummary| {
         let waiting = it.waiting.unwrap_or_default();
@@ -234,10 +234,7 @@ fn links(context: &Context, survey: &Survey, history: &History, filter: &Filter)
             }
         } }
     };
-    let is_troubled = |link: &&LinkSummary| {
-        is_in_trouble(link.condition.as_ref()) || link.waiting.and_then(|waiting| waiting.parked) > Some(0)
-    };
-    filter.trouble_first(shown, is_troubled, card)
+    filter.trouble_first("/", shown, |link| link_has_trouble(link), card)
 }
 
 fn services(survey: &Survey) -> Markup {
@@ -262,7 +259,7 @@ fn services(survey: &Survey) -> Markup {
 }
 
 fn searchable(context: &Context, filter: &str, name: &str) -> Markup {
-    html! { @if context.is_at_least(Role::Analyst) { a href=(link("/messages", &[(filter, name)])) { (name) } } @else { (name) } }
+    html! { @if context.is_at_least(Role::Reader) { a href=(link("/messages", &[(filter, name)])) { (name) } } @else { (name) } }
 }
 
 fn nothing_yet(key: &str) -> Markup {

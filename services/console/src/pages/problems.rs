@@ -7,13 +7,15 @@ use axum::extract::Query;
 use heptad_client::repair::{self, Consent, GROUP_LIMIT};
 use heptad_client::services;
 use heptad_client::words::{counted, number};
-use heptad_proto::v1::{ListProblemsRequest, ListProblemsResponse, ProblemGroup, ProblemKind};
+use heptad_proto::v1::{ListProblemsRequest, ListProblemsResponse, ProblemGroup, ProblemKind, Role};
+use heptad_rules::Failure;
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::message::actions::{PATIENT_FIELD, ask_first, discard_controls};
+use super::rules::{self, Saved};
 use crate::web::widgets::{ago, empty, time, value};
-use crate::web::{Context, Reply, Section, link};
+use crate::web::{self, Context, Reply, Section, link};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -27,8 +29,8 @@ pub async fn page(context: Context, Query(Choice { key, .. }): Query<Choice>) ->
     let is_single = !key.is_empty();
     let key = if is_single && groups_of(&context, &key).await? == 0 { String::new() } else { key };
     let is_single = !key.is_empty();
-    let survey = context.console.latest_survey().await;
-    let is_calm = context.console.alerts.lock().is_calm();
+    let survey = context.survey().await;
+    let is_calm = context.alerts().iter().all(Vec::is_empty);
     let request = ListProblemsRequest { key, limit: if is_single { GROUP_LIMIT } else { 0 } };
     let ListProblemsResponse { groups, total } =
         services::problems(&context.config).await?.list_problems(request).await?.into_inner();
@@ -76,13 +78,19 @@ fn card(context: &Context, group: &ProblemGroup, is_single: bool) -> Markup {
                     }
                 }
             } }
-            .row {
+            @if let Some((lookup, key)) = Failure::missing_key(&group.cause).filter(|_| context.may_edit_rules()) {
+                (context.form("/problems/add-value", &[chosen[0], chosen[1], ("lookup", lookup), ("entry", key)], html! { .row.bottom {
+                    label { span { "What " code { (value(key)) } " stands for in " (lookup) } input name="value" required autocomplete="off"; }
+                    button.primary { "Add it, and retry " (which) }
+                } }))
+            }
+            @if context.is_at_least(Role::Analyst) { .row {
                 (context.form("/problems/retry", &chosen, html! { button.primary { "Retry " (which) } }))
                 @if group.kind() != ProblemKind::Unprocessed {
                     (context.form("/problems/discard", &chosen, discard_controls(&format!("Discard {which}"))))
                 }
-                @if !is_single && group.count > group.messages.len() as u64 { a href=(link("/problems", &chosen[..1])) { "List " (which) } }
-            }
+                } }
+            @if !is_single && group.count > group.messages.len() as u64 { a href=(link("/problems", &chosen[..1])) { "List " (which) } }
         }
     }
 }
@@ -108,6 +116,22 @@ pub async fn retry(context: Context, Form(mut fields): Form<BTreeMap<String, Str
             "/problems",
         ),
     })
+}
+
+/// Adds a lookup's missing entry, and retries the group once the router has it.
+pub async fn add_value(context: Context, Form(fields): Form<BTreeMap<String, String>>) -> Reply {
+    let field = |name| fields.get(name).map_or("", String::as_str);
+    let added = context.config.add_to_lookup(
+        field("lookup"),
+        field("entry"),
+        field("value").trim(),
+        rules::editor(&context),
+    );
+    let revision = added.map_err(web::Failure::invalid)?;
+    match rules::save(&context, &revision, "/problems/add-value", field("lookup")).await? {
+        Saved::Running => retry(context, Form(fields)).await,
+        other => Ok(other.response(&context, &revision, "/problems")),
+    }
 }
 
 pub async fn discard(context: Context, Form(Choice { key, until, reason, .. }): Form<Choice>) -> Reply {

@@ -14,7 +14,7 @@ use maud::html;
 use serde::Deserialize;
 
 use crate::Console;
-use crate::web::{Context, Failure, Reply, bare_page, engine_name};
+use crate::web::{Context, Failure, Reply, bare_page, engine_name, link};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -33,6 +33,9 @@ pub(crate) async fn page(
 fn form(console: &Console, next: &str, failure: Option<Failure>) -> Response {
     let content = html! {
         (engine_name(&console.process.config().console))
+        @if console.process.config().access.oidc.is_some() {
+            a.button.primary.centred href=(link("/sign-in/sso", &[("next", next)])) { "Use single sign-on" }
+        }
         form.card.stack method="post" action="/sign-in" {
             @if let Some(failure) = &failure { p.banner.bad role="alert" { (failure.reason) } }
             input type="hidden" name="next" value=(next);
@@ -56,7 +59,7 @@ pub(crate) async fn enter(
 ) -> Response {
     let credential = credential.trim();
     let caller = match console.try_credential(credential, peer.ip()).await {
-        Ok(caller) if caller.may(Need::Role(Role::Viewer)) && caller.session.is_none() => caller,
+        Ok(caller) if caller.may(Need::OnFeeds(Role::Viewer)) && caller.session.is_none() => caller,
         Ok(_) => {
             return form(
                 &console,
@@ -71,10 +74,16 @@ pub(crate) async fn enter(
         AuditEntry { peer: peer.ip().to_string(), ..caller.did("signed in", "/sign-in", String::new()) };
     let _ = console.guard.audit(entry).await;
 
-    let config = console.process.config();
-    let session = console.guard.open_session(credential, config.console.session.0);
-    let mut response = Redirect::to(if is_own_path(&next) { &next } else { "/" }).into_response();
-    console.site.session.set(&mut response, Some(&session), &config);
+    welcome(
+        &console,
+        &console.guard.open_session(credential, console.process.config().console.session.0),
+        &next,
+    )
+}
+
+pub(crate) fn welcome(console: &Console, session: &str, next: &str) -> Response {
+    let mut response = Redirect::to(if is_own_path(next) { next } else { "/" }).into_response();
+    console.site.session.set(&mut response, Some(session), &console.process.config());
     response
 }
 

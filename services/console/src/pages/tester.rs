@@ -1,13 +1,14 @@
 //! The route tester: where a message would go under today's rules, and why. Nothing is sent.
 
+use std::rc::Rc;
+
 use axum::Form;
 use axum::extract::Query;
 use axum::response::Response;
 use heptad_client::repair;
-use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
-use std::rc::Rc;
-
+use heptad_config::{Config, Feeds};
 use heptad_formats::{Format, Options};
+use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
 use heptad_rules::{Addressed, Arrival, Body, MatchResult, Offline, Rules, Run, Scope};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -45,12 +46,8 @@ pub async fn page(context: Context, Query(Trial { message, .. }): Query<Trial>) 
 
 pub async fn try_out(context: Context, Form(Trial { text, source, .. }): Form<Trial>) -> Response {
     let judge = || {
-        let forced = context.config.sources.get(&source).and_then(|source| source.charset);
-        let charset =
-            forced.or_else(|| Charset::declared_by(text.trim_start().as_bytes()).ok()).unwrap_or_default();
-        let format = context.config.sources.get(&source).map(|source| source.format).unwrap_or_default();
-        let message = read_one(&charset.encode(&text).map_err(Failure::invalid)?, charset, format)?;
-        results(&context.config.rules, &source, &message, format, "")
+        context.feeds.require_source(&source).map_err(Failure::invalid)?;
+        judge(&context.config, &context.feeds, &source, &text)
     };
     let outcome = (!text.trim().is_empty()).then(|| tokio::task::block_in_place(judge));
     let controls = html! { .card.stack {
@@ -58,7 +55,7 @@ pub async fn try_out(context: Context, Form(Trial { text, source, .. }): Form<Tr
         (text_area(&text))
         .row.bottom {
             label { "As if from"
-                select name="source" { @for name in context.config.sources.keys() { option value=(name) selected[*name == source] { (name) } } }
+                select name="source" { @for name in context.sources() { option value=(name) selected[name == source] { (name) } } }
             }
             button.primary { "Test" }
         }
@@ -72,6 +69,16 @@ pub async fn try_out(context: Context, Form(Trial { text, source, .. }): Form<Tr
         }
     };
     context.page(Section::Tester, "Route tester", content)
+}
+
+/// Shows only the bins and destinations of `feeds`.
+pub fn judge(config: &Config, feeds: &Feeds, source: &str, text: &str) -> Result<Markup, Failure> {
+    let settings = config.sources.get(source);
+    let declared = || Charset::declared_by(text.trim_start().as_bytes()).ok();
+    let charset = settings.and_then(|source| source.charset).or_else(declared).unwrap_or_default();
+    let format = settings.map(|source| source.format).unwrap_or_default();
+    let message = read_one(&charset.encode(text).map_err(Failure::invalid)?, charset, format)?;
+    results(&config.rules, feeds, source, &message, format, "")
 }
 
 pub fn text_area(text: &str) -> Markup {
@@ -104,6 +111,7 @@ pub fn read_one(bytes: &[u8], charset: Charset, format: Format) -> Result<RawMes
 /// With `only`, other destinations are left out.
 pub fn results(
     rules: &Rules,
+    feeds: &Feeds,
     source: &str,
     raw: &RawMessage,
     format: Format,
@@ -120,6 +128,8 @@ pub fn results(
         Ok(outcome) => outcome,
         Err(failure) => return Ok(html! { (parked(&failure)) (logs) }),
     };
+    explanation.destinations.retain(|addressed| feeds.has_destination(&addressed.destination.name));
+    explanation.bins.retain(|(bin, _)| feeds.are_all() || bin.takes_from(source));
     explanation.destinations.sort_by_key(|addressed| !addressed.matched.holds);
     let bin = explanation.bin.as_ref();
     let reached = explanation.destinations.iter().filter(|addressed| addressed.matched.holds);

@@ -8,8 +8,10 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use heptad_access::{self as access, Need, Principal};
-use heptad_config::Config;
-use heptad_proto::v1::{AuditEntry, Role};
+use heptad_client::survey::Survey;
+use heptad_config::{Config, Feeds};
+use heptad_proto::v1::{Alert, AuditEntry, Role};
+use heptad_rules::Destination;
 use maud::{Markup, html};
 
 use super::Failure;
@@ -22,6 +24,8 @@ pub struct Context {
     pub(crate) console: Arc<Console>,
     pub config: Arc<Config>,
     pub caller: Principal,
+    /// What the caller's rights reach.
+    pub feeds: Arc<Feeds>,
     pub peer: IpAddr,
     /// What the action before this page had to say.
     pub notice: Option<String>,
@@ -29,7 +33,36 @@ pub struct Context {
 
 impl Context {
     pub fn is_at_least(&self, role: Role) -> bool {
-        self.caller.may(Need::Role(role))
+        self.caller.may(Need::OnFeeds(role))
+    }
+
+    pub fn may_edit_rules(&self) -> bool {
+        self.config.console.editing && self.caller.may(Need::EditRules)
+    }
+
+    /// The latest one, as far as the visitor's feeds go.
+    pub async fn survey(&self) -> Arc<Survey> {
+        let survey = self.console.latest_survey().await;
+        if self.feeds.are_all() { survey } else { Arc::new(Survey::clone(&survey).within(&self.feeds)) }
+    }
+
+    /// Those that are up, and those that are about to be.
+    pub fn alerts(&self) -> [Vec<Alert>; 2] {
+        let tracker = self.console.alerts.lock();
+        [tracker.active(), tracker.pending()].map(|alerts| crate::alerts::within(alerts, &self.feeds))
+    }
+
+    /// The names of the visitor's sources.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.config.sources.keys().map(String::as_str).filter(|name| self.feeds.has_source(name))
+    }
+
+    pub fn destinations(&self) -> impl Iterator<Item = &Destination> {
+        self.config
+            .rules
+            .destinations()
+            .iter()
+            .filter(|destination| self.feeds.has_destination(&destination.name))
     }
 
     /// `None` without a session: a credential in a header is not sent by another site's form.

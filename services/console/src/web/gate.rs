@@ -84,7 +84,9 @@ pub(super) async fn admit(
     };
 
     let notice = console.site.notice.read(headers).filter(|_| request.method() == Method::GET);
-    let context = Context { config: console.process.config(), console, caller, peer, notice };
+    let config = console.process.config();
+    let context =
+        Context { feeds: Arc::new(config.feeds(caller.feeds())), config, console, caller, peer, notice };
     let work = async { Ok(next.run(check(&context, need, request).await?).await) };
     let reply: Reply = client::with_credential(Some(credential.into()), work).await;
     let mut response = reply.into_response();
@@ -108,6 +110,12 @@ async fn check(context: &Context, need: Need, request: Request) -> Result<Reques
             .audit(AuditEntry { peer: context.peer.to_string(), denied: true, ..entry })
             .await;
         return Err(Failure::new(StatusCode::FORBIDDEN, context.caller.lacks(need)));
+    }
+    if need == Need::EditRules && !context.may_edit_rules() {
+        return Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "Editing is off. Turn it on with `console.editing: true`.",
+        ));
     }
     if let Some(expected) = context.csrf_token().filter(|_| parts.method == Method::POST) {
         let too_large = |_| {

@@ -1,8 +1,9 @@
 //! The frame around every page.
 
 use axum::response::{Html, IntoResponse, Response};
+use heptad_access::Need::{self, OnFeeds};
 use heptad_config::console::{Colour, Console};
-use heptad_proto::v1::Role;
+use heptad_proto::v1::Role::{Admin, Reader, Viewer};
 use maud::{DOCTYPE, Markup, html};
 
 use super::Context;
@@ -11,6 +12,9 @@ use super::Context;
 pub enum Section {
     None,
     Overview,
+    Map,
+    Reports,
+    Rules,
     Messages,
     Problems,
     Queues,
@@ -21,15 +25,18 @@ pub enum Section {
 }
 
 /// Each with its path, its name, who sees it, and the strokes of its icon on a grid of 16.
-const MENU: [(Section, &str, &str, Role, &str); 8] = [
-    (Section::Overview, "/", "Overview", Role::Viewer, "M1 8h3l2-5 4 10 2-5h3"),
-    (Section::Messages, "/messages", "Messages", Role::Analyst, "M2 3.5h12v9H2zM2 4l6 5 6-5"),
-    (Section::Problems, "/problems", "Problems", Role::Analyst, "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01"),
-    (Section::Queues, "/queues", "Queues and links", Role::Viewer, "M2 4h12M2 8h9M2 12h6"),
-    (Section::Tester, "/tester", "Route tester", Role::Analyst, "M2 8h4l3-4h5M6 8l3 4h5"),
-    (Section::Agents, "/agents", "Agents", Role::Viewer, "M8 2a6 6 0 100 12A6 6 0 008 2zM8 5v3l2 2"),
-    (Section::Records, "/records", "Records", Role::Analyst, "M2 3h4l2 2h6v8H2z"),
-    (Section::Audit, "/audit", "Audit trail", Role::Admin, "M8 2l5 2v4c0 3-2 5-5 6-3-1-5-3-5-6V4z"),
+const MENU: [(Section, &str, &str, Need, &str); 11] = [
+    (Section::Overview, "/", "Overview", OnFeeds(Viewer), "M1 8h3l2-5 4 10 2-5h3"),
+    (Section::Map, "/map", "Map", OnFeeds(Viewer), "M2 4h3c3 0 3 8 6 8h3M2 12h3c3 0 3-8 6-8h3"),
+    (Section::Messages, "/messages", "Messages", OnFeeds(Reader), "M2 3.5h12v9H2zM2 4l6 5 6-5"),
+    (Section::Problems, "/problems", "Problems", OnFeeds(Reader), "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01"),
+    (Section::Queues, "/queues", "Queues and links", OnFeeds(Viewer), "M2 4h12M2 8h9M2 12h6"),
+    (Section::Reports, "/reports", "Reports", OnFeeds(Viewer), "M3 13V8M8 13V3M13 13V6"),
+    (Section::Rules, "/rules", "Rules", Need::Role(Reader), "M5 4L1.5 8 5 12M11 4l3.5 4-3.5 4"),
+    (Section::Tester, "/tester", "Route tester", OnFeeds(Reader), "M2 8h4l3-4h5M6 8l3 4h5"),
+    (Section::Agents, "/agents", "Agents", Need::Role(Viewer), "M8 2a6 6 0 100 12A6 6 0 008 2zM8 5v3l2 2"),
+    (Section::Records, "/records", "Records", Need::Role(Reader), "M2 3h4l2 2h6v8H2z"),
+    (Section::Audit, "/audit", "Audit trail", Need::Role(Admin), "M8 2l5 2v4c0 3-2 5-5 6-3-1-5-3-5-6V4z"),
 ];
 
 fn document(title: &str, body: Markup) -> Html<String> {
@@ -79,32 +86,32 @@ impl Context {
 
     pub fn page_under(&self, section: Section, title: &str, heading: Markup, content: Markup) -> Response {
         let body = html! {
-                    a.skip href="#content" { "Skip to the content" }
-                    (self.sidebar(section))
-                    main #content tabindex="-1" {
-                        (engine_name(&self.config.console))
-        header.heading { (heading) }
-                        @if let Some(notice) = &self.notice { p.banner.good role="status" { (notice) } }
-                        p #stale .banner.bad role="alert" hidden { "The console does not answer. This page is out of date." }
-                        (content)
-                    }
-                };
+            a.skip href="#content" { "Skip to the content" }
+            (self.sidebar(section))
+            main #content tabindex="-1" {
+                (engine_name(&self.config.console))
+                header.heading { (heading) }
+                @if let Some(notice) = &self.notice { p.banner.good role="status" { (notice) } }
+                p #stale .banner.bad role="alert" hidden { "The console does not answer. This page is out of date." }
+                (content)
+            }
+        };
         let name = self.config.console.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
         document(&(name + title), body).into_response()
     }
 
     fn sidebar(&self, current: Section) -> Markup {
-        let alerts = self.console.alerts.lock().active().len();
+        let alerts = self.alerts()[0].len();
         html! {
             aside.sidebar {
                 (brand())
-                @if self.is_at_least(Role::Analyst) {
+                @if self.is_at_least(Reader) {
                     form action="/messages" role="search" {
                         input type="search" name="q" placeholder="Find a patient  ( / )" aria-label="Find messages" autocomplete="off";
                     }
                 }
                 nav aria-label="Pages" {
-                    @for (section, path, name, _, icon) in MENU.into_iter().filter(|item| self.is_at_least(item.3)) {
+                    @for (section, path, name, _, icon) in MENU.into_iter().filter(|item| self.caller.may(item.3)) {
                         a href=(path) aria-current=[(section == current).then_some("page")] {
                             svg viewBox="0 0 16 16" aria-hidden="true" { path d=(icon) {} }
                             (name)
@@ -115,7 +122,7 @@ impl Context {
                     }
                 }
                 footer {
-                    p { strong { (self.caller.name()) } " · " (self.caller.role().word()) }
+                    p { strong { (self.caller.name()) } " · " (self.caller.role().word()) @if !self.feeds.are_all() { " of " (self.caller.feeds().join(", ")) } }
                     .row {
                         button.small type="button" data-theme-switch { "Light / dark" }
                         (self.form("/sign-out", &[], html! { button.small { "Sign out" } }))

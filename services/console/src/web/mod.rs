@@ -31,6 +31,8 @@ pub struct Site {
     pub session: Cookie,
     /// Carries a sentence from an action to the page that follows it.
     pub notice: Cookie,
+    /// What a single sign-on must match when the person comes back from the provider.
+    pub sign_on: Cookie,
     pub attempts: Attempts,
 }
 
@@ -40,6 +42,7 @@ impl Site {
             own_url: listener.url(),
             session: Cookie::new("session", listener.port()),
             notice: Cookie::new("notice", listener.port()),
+            sign_on: Cookie::new("sign_on", listener.port()),
             attempts: Attempts::default(),
         }
     }

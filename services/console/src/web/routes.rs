@@ -18,8 +18,12 @@ use crate::pages::*;
 
 const OPEN: Need = Need::Nothing;
 const VIEWER: Need = Need::Role(Role::Viewer);
-const ANALYST: Need = Need::Role(Role::Analyst);
+const READER: Need = Need::Role(Role::Reader);
 const OPERATOR: Need = Need::Role(Role::Operator);
+const FEED_VIEWER: Need = Need::OnFeeds(Role::Viewer);
+const FEED_READER: Need = Need::OnFeeds(Role::Reader);
+const FEED_ANALYST: Need = Need::OnFeeds(Role::Analyst);
+const FEED_OPERATOR: Need = Need::OnFeeds(Role::Operator);
 const ADMIN: Need = Need::Role(Role::Admin);
 
 pub struct Route {
@@ -35,36 +39,55 @@ pub fn routes() -> Vec<Route> {
         get("/assets/{name}", OPEN, asset),
         get("/sign-in", OPEN, sign_in::page),
         post("/sign-in", OPEN, sign_in::enter),
-        post("/sign-out", VIEWER, sign_in::leave),
-        get("/", VIEWER, overview::page),
-        get("/messages", ANALYST, messages::page),
-        get("/messages.csv", ANALYST, messages::export),
-        get("/messages/{id}", ANALYST, message::page),
-        get("/messages/{id}/download", ANALYST, message::download),
-        get("/messages/{id}/document", ANALYST, message::reports::document),
-        post("/messages/{id}/resend", ANALYST, message::actions::resend),
-        post("/messages/{id}/discard", ANALYST, message::actions::discard),
-        get("/messages/{id}/edit", ANALYST, message::edit::page),
-        post("/messages/{id}/edit", ANALYST, message::edit::submit),
-        get("/problems", ANALYST, problems::page),
-        post("/problems/retry", ANALYST, problems::retry),
-        post("/problems/discard", ANALYST, problems::discard),
-        get("/queues", VIEWER, queues::page),
-        post("/queues/steer", OPERATOR, queues::commands::steer),
-        post("/queues/priority", OPERATOR, queues::commands::set_priority),
-        post("/queues/source", OPERATOR, queues::commands::pause_source),
-        post("/queues/test", OPERATOR, queues::connection_test::page),
-        // A lookup table may hold patients, and the tester shows what is looked up.
-        get("/tester", ANALYST, tester::page),
-        post("/tester", ANALYST, tester::try_out),
+        get("/sign-in/sso", OPEN, single_sign_on::leave_for_provider),
+        get(single_sign_on::RETURN_PATH, OPEN, single_sign_on::come_back),
+        post("/sign-out", FEED_VIEWER, sign_in::leave),
+        get("/", FEED_VIEWER, overview::page),
+        get("/map", FEED_VIEWER, map::page),
+        get("/reports", FEED_VIEWER, reports::page),
+        get("/reports.csv", FEED_VIEWER, reports::export),
+        get("/messages", FEED_READER, messages::page),
+        get("/messages.csv", FEED_READER, messages::export),
+        get("/messages.hl7", FEED_READER, messages::together::export),
+        get("/messages/profile", FEED_READER, workbench::profile::page),
+        get("/messages/spec", FEED_READER, workbench::profile::spec),
+        get("/messages/validate", FEED_READER, workbench::validate::page),
+        get("/messages/deidentify", FEED_READER, workbench::deidentify::page),
+        post("/messages/deidentify", FEED_READER, workbench::deidentify::download),
+        get("/messages/resend", FEED_ANALYST, messages::together::page),
+        post("/messages/resend", FEED_ANALYST, messages::together::resend),
+        get("/messages/{id}", FEED_READER, message::page),
+        get("/messages/{id}/download", FEED_READER, message::download),
+        get("/messages/{id}/document", FEED_READER, message::reports::document),
+        post("/messages/{id}/resend", FEED_ANALYST, message::actions::resend),
+        post("/messages/{id}/discard", FEED_ANALYST, message::actions::discard),
+        get("/messages/{id}/edit", FEED_ANALYST, message::edit::page),
+        post("/messages/{id}/edit", FEED_ANALYST, message::edit::submit),
+        get("/problems", FEED_READER, problems::page),
+        post("/problems/retry", FEED_ANALYST, problems::retry),
+        post("/problems/discard", FEED_ANALYST, problems::discard),
+        post("/problems/add-value", Need::EditRules, problems::add_value),
+        get("/queues", FEED_VIEWER, queues::page),
+        post("/queues/steer", FEED_OPERATOR, queues::commands::steer),
+        post("/queues/priority", FEED_OPERATOR, queues::commands::set_priority),
+        post("/queues/source", FEED_OPERATOR, queues::commands::pause_source),
+        post("/queues/test", FEED_OPERATOR, queues::connection_test::page),
+        // A lookup table may hold patients, and these show what is looked up.
+        get("/tester", FEED_READER, tester::page),
+        post("/tester", FEED_READER, tester::try_out),
+        get("/rules", READER, rules::list),
+        get("/rules/text", READER, rules::draft::page),
+        post("/rules/text", Need::EditRules, rules::draft::submit),
+        get("/rules/versions/{id}", READER, rules::versions::page),
+        post("/rules/versions/{id}", Need::EditRules, rules::versions::go_back),
         get("/agents", VIEWER, agents::page),
-        get("/agents/runs", ANALYST, agents::runs),
+        get("/agents/runs", READER, agents::runs),
         post("/agents/order", OPERATOR, agents::order),
-        get("/records", ANALYST, records::list),
-        get("/doubts", ANALYST, doubts::page),
+        get("/records", READER, records::list),
+        get("/doubts", READER, doubts::page),
         post("/doubts/settle", OPERATOR, doubts::settle),
-        get("/records/{id}", ANALYST, records::page),
-        get("/records/{id}/bundle", ANALYST, records::export),
+        get("/records/{id}", READER, records::page),
+        get("/records/{id}/bundle", READER, records::export),
         get("/audit", ADMIN, audit::page),
     ]
 }

@@ -1,5 +1,6 @@
 //! Lists copies, and closes parked ones.
 
+use heptad_config::Feeds;
 use heptad_proto::v1::{
     Delivery, DeliveryCount, DeliveryState, DiscardRequest, DiscardResponse, ListDeliveriesRequest,
     ListDeliveriesResponse, Only, Target, Try,
@@ -27,14 +28,18 @@ pub(super) fn chosen(targets: Vec<Target>) -> Result<Vec<Chosen>, Refusal> {
 
 pub(super) async fn list(
     store: &Store,
+    feeds: &Feeds,
     request: ListDeliveriesRequest,
 ) -> Result<ListDeliveriesResponse, Refusal> {
     let state = request.state();
     if !matches!(state, DeliveryState::Queued | DeliveryState::Parked) {
         return Err(Refusal::Invalid("copies are listed by the state queued or parked".to_owned()));
     }
-    let wanted =
-        format!("state = '{}' AND ($1 = '' OR link = $1) AND ($2 = '' OR queue = $2)", state_name(state));
+    let wanted = format!(
+        "state = '{}' AND ($1 = '' OR link = $1) AND ($2 = '' OR queue = $2)
+         AND ($3::text[] IS NULL OR (SELECT source FROM heptad_receipts own WHERE own.id = receipt_id) = ANY ($3))",
+        state_name(state)
+    );
     let (link, queue) = (without_nul(&request.link), without_nul(&request.queue));
     let pool = &store.database.readers();
 
@@ -42,8 +47,12 @@ pub(super) async fn list(
         "SELECT link, queue, count(*), heptad_micros(min(changed_at)) FROM heptad_deliveries WHERE {wanted}
          GROUP BY link, queue ORDER BY link, queue"
     );
-    let counts: Vec<(String, String, i64, i64)> =
-        sqlx::query_as(AssertSqlSafe(counts)).bind(&link).bind(&queue).fetch_all(pool).await?;
+    let counts: Vec<(String, String, i64, i64)> = sqlx::query_as(AssertSqlSafe(counts))
+        .bind(&link)
+        .bind(&queue)
+        .bind(feeds.sources())
+        .fetch_all(pool)
+        .await?;
     let counts = (counts.into_iter())
         .map(|(link, queue, count, oldest_at)| DeliveryCount {
             link,
@@ -60,10 +69,10 @@ pub(super) async fn list(
     let limit = page::limit(request.limit);
     let query = format!(
         "SELECT {COLUMNS} FROM heptad_deliveries JOIN heptad_receipts ON id = receipt_id
-         WHERE {wanted} AND (stored_at, id, destination, part) > (heptad_time($3), $4, $5, $6)
+         WHERE {wanted} AND (stored_at, id, destination, part) > (heptad_time($4), $5, $6, $7)
          ORDER BY stored_at, id, destination, part LIMIT {limit} + 1"
     );
-    let query = sqlx::query(AssertSqlSafe(query)).bind(&link).bind(&queue);
+    let query = sqlx::query(AssertSqlSafe(query)).bind(&link).bind(&queue).bind(feeds.sources());
     let rows = query.bind(after.0).bind(after.1).bind(after.2).bind(after.3).fetch_all(pool).await?;
     let mut next_page = String::new();
     if rows.len() > limit {

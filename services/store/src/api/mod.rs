@@ -6,14 +6,17 @@ mod erase;
 mod lanes;
 mod page;
 mod problems;
+mod reports;
 mod resend;
 mod runs;
 mod search;
 mod show;
 mod summary;
+mod versions;
 
 use std::sync::Arc;
 
+use heptad_config::Feeds;
 use heptad_config::schemas::Prefix;
 use heptad_proto::v1::store_service_server::StoreService;
 use heptad_proto::v1::*;
@@ -75,17 +78,31 @@ fn check_count(count: usize) -> Result<(), Refusal> {
         .ok_or_else(|| Refusal::Invalid(format!("one call takes {MAX_ITEMS} at most")))
 }
 
+/// To the caller, another feed's receipt is not there.
+async fn require_own(store: &Store, feeds: &Feeds, targets: &[Target]) -> Result<(), Refusal> {
+    let Some(sources) = feeds.sources() else { return Ok(()) };
+    let ids: Vec<Uuid> =
+        targets.iter().map(|target| parse_id(&target.receipt_id)).collect::<Result<_, _>>()?;
+    let other = sqlx::query_scalar(
+        "SELECT wanted FROM unnest($1::uuid[]) wanted
+         WHERE NOT EXISTS (SELECT FROM heptad_receipts WHERE id = wanted AND source = ANY ($2)) LIMIT 1",
+    );
+    let other: Option<Uuid> = other.bind(ids).bind(sources).fetch_optional(&store.database.readers()).await?;
+    other.map_or(Ok(()), |id| Err(Refusal::NotFound(format!("no receipt has the id {id}"))))
+}
+
 #[tonic::async_trait]
 impl StoreService for Api {
     async fn search(&self, request: Request<SearchRequest>) -> Answer<SearchResponse> {
-        answer(search::search(&self.0, request.into_inner()).await)
+        answer(search::search(&self.0, &self.0.process.feeds_of(&request), request.into_inner()).await)
     }
 
     async fn show(&self, request: Request<ShowRequest>) -> Answer<ShowResponse> {
-        answer(show::show(&self.0, request.into_inner()).await)
+        answer(show::show(&self.0, &self.0.process.feeds_of(&request), request.into_inner()).await)
     }
 
     async fn resend(&self, request: Request<ResendRequest>) -> Answer<ResendResponse> {
+        answer(require_own(&self.0, &self.0.process.feeds_of(&request), &request.get_ref().targets).await)?;
         answer(resend::resend(&self.0, request.into_inner()).await)
     }
 
@@ -93,10 +110,11 @@ impl StoreService for Api {
         &self,
         request: Request<ListDeliveriesRequest>,
     ) -> Answer<ListDeliveriesResponse> {
-        answer(deliveries::list(&self.0, request.into_inner()).await)
+        answer(deliveries::list(&self.0, &self.0.process.feeds_of(&request), request.into_inner()).await)
     }
 
     async fn discard(&self, request: Request<DiscardRequest>) -> Answer<DiscardResponse> {
+        answer(require_own(&self.0, &self.0.process.feeds_of(&request), &request.get_ref().targets).await)?;
         answer(deliveries::discard(&self.0, request.into_inner()).await)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use heptad_config::Feeds;
 use heptad_proto::v1::problem_service_server::ProblemService;
 use heptad_proto::v1::{
     DestinationTally, ListProblemsRequest, ListProblemsResponse, Only, ProblemGroup, ProblemMessage,
@@ -22,11 +23,15 @@ const DEFAULT_LIMIT: u32 = 5;
 #[tonic::async_trait]
 impl ProblemService for Api {
     async fn list_problems(&self, request: Request<ListProblemsRequest>) -> Answer<ListProblemsResponse> {
-        answer(list(&self.0, request.into_inner()).await)
+        answer(list(&self.0, &self.0.process.feeds_of(&request), request.into_inner()).await)
     }
 
     async fn tally_sources(&self, request: Request<TallySourcesRequest>) -> Answer<TallySourcesResponse> {
-        answer(tally(&self.0, request.into_inner()).await)
+        let feeds = self.0.process.feeds_of(&request);
+        let mut tallies = answer(tally(&self.0, request.into_inner()).await)?;
+        tallies.get_mut().sources.retain(|tally| feeds.has_source(&tally.source));
+        tallies.get_mut().destinations.retain(|name, _| feeds.has_destination(name));
+        Ok(tallies)
     }
 }
 
@@ -35,30 +40,34 @@ fn open_problems(store: &Store) -> String {
     let mut query = "
         SELECT CASE verdict WHEN 'rejected' THEN 1 ELSE 2 END AS kind, source AS place, reason, stored_at AS at,
             id, NULL::text AS destination, NULL::int AS part, control_id,
-            concat_ws(' ', patient_id, patient_name) AS patient
+            concat_ws(' ', patient_id, patient_name) AS patient, source
         FROM heptad_receipts WHERE verdict IN ('rejected', 'parked') AND closed_as IS NULL
         UNION ALL
         SELECT CASE WHEN number < 0 THEN 3 ELSE 4 END, destination COLLATE \"default\", detail, stored_at,
-            id, destination, part, control_id, concat_ws(' ', patient_id, patient_name)
+            id, destination, part, control_id, concat_ws(' ', patient_id, patient_name), source
         FROM heptad_deliveries JOIN heptad_receipts ON id = receipt_id WHERE state = 'parked'"
         .to_owned();
     for (prefix, _) in store.process.config().schemas.iter().filter(|(_, schema)| schema.after_load.is_some())
     {
         query += &format!(
             " UNION ALL SELECT 5, '{prefix}', StatusMessage, DateLoaded, MessageID, NULL, NULL, MsgControl,
-                  coalesce(PatientID, '') FROM {} WHERE Processed = {FAILED}",
+                  coalesce(PatientID, ''), Source FROM {} WHERE Processed = {FAILED}",
             store.schemas.get(prefix).data_table()
         );
     }
     query
 }
 
-async fn list(store: &Store, request: ListProblemsRequest) -> Result<ListProblemsResponse, Refusal> {
+async fn list(
+    store: &Store,
+    feeds: &Feeds,
+    request: ListProblemsRequest,
+) -> Result<ListProblemsResponse, Refusal> {
     let query = format!(
         r#"WITH problems AS (
                SELECT *, left(md5(concat_ws(' ', kind, place,
                    regexp_replace(left(reason, 300), '\w*\d\w*|''[^'']*''|"[^"]*"', '', 'g'))), 12) AS key
-               FROM ({}) open),
+               FROM ({}) open WHERE $3::text[] IS NULL OR source = ANY ($3)),
            ranked AS (
                SELECT *, row_number() OVER (PARTITION BY key ORDER BY at, id, part) AS rank
                FROM problems WHERE $1 IN ('', key))
@@ -73,7 +82,7 @@ async fn list(store: &Store, request: ListProblemsRequest) -> Result<ListProblem
     let limit = if request.limit == 0 { DEFAULT_LIMIT } else { request.limit.min(MAX_ITEMS as u32) };
     let query =
         sqlx::query(AssertSqlSafe(query)).bind(without_nul(request.key.trim())).bind(i64::from(limit));
-    let rows = query.fetch_all(&store.database.readers()).await?;
+    let rows = query.bind(feeds.sources()).fetch_all(&store.database.readers()).await?;
     let total = rows.first().map(|row| count(row, "total")).transpose()?.unwrap_or_default();
     Ok(ListProblemsResponse { groups: rows.iter().map(group).collect::<Result<_, _>>()?, total })
 }

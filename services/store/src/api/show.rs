@@ -1,4 +1,5 @@
 use foldhash::HashSet;
+use heptad_config::Feeds;
 use heptad_proto::v1::{Journey, MessageRow, ScriptLog, ShowRequest, ShowResponse};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
@@ -10,18 +11,27 @@ use crate::{Error, Store, contexts};
 
 const MAX_JOURNEYS: usize = 100;
 
-pub(super) async fn show(store: &Store, request: ShowRequest) -> Result<ShowResponse, Refusal> {
+pub(super) async fn show(
+    store: &Store,
+    feeds: &Feeds,
+    request: ShowRequest,
+) -> Result<ShowResponse, Refusal> {
     let id = parse_id(&request.id)?;
     let mut connection = store.database.readers().acquire().await?;
     // A receipt that is asked for by its own id is given however old it is.
     let query = format!(
         "SELECT * FROM (
              SELECT {COLUMNS} FROM heptad_journal
-             WHERE id = $1 OR message_id = coalesce((SELECT message_id FROM heptad_receipts WHERE id = $1), $1)
+             WHERE (id = $1 OR message_id = coalesce((SELECT message_id FROM heptad_receipts WHERE id = $1), $1))
+               AND ($2::text[] IS NULL OR source = ANY ($2))
              ORDER BY id = $1 DESC, stored_at DESC LIMIT {MAX_JOURNEYS}) found
          ORDER BY stored DESC"
     );
-    let found: Vec<Found> = sqlx::query_as(AssertSqlSafe(query)).bind(id).fetch_all(&mut *connection).await?;
+    let found: Vec<Found> = sqlx::query_as(AssertSqlSafe(query))
+        .bind(id)
+        .bind(feeds.sources())
+        .fetch_all(&mut *connection)
+        .await?;
     let Some(newest) = found.first() else {
         return Err(Refusal::NotFound(format!("no message or receipt has the id {id}")));
     };

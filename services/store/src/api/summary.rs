@@ -57,6 +57,7 @@ impl FromRow<'_, PgRow> for Found {
                 charset: text("charset")?,
                 size: number("size")?,
                 format: text("format")?,
+                columns: Default::default(),
             },
         })
     }

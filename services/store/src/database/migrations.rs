@@ -17,6 +17,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("reconciliation", include_str!("../../migrations/0007_reconciliation.sql")),
     ("scripts", include_str!("../../migrations/0008_scripts.sql")),
     ("contexts", include_str!("../../migrations/0009_contexts.sql")),
+    ("workbench", include_str!("../../migrations/0010_workbench.sql")),
 ];
 
 impl Database {

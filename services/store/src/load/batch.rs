@@ -5,7 +5,8 @@ use heptad_config::schemas::Prefix;
 use heptad_proto::v1::Receipt;
 
 use super::Incoming;
-use crate::tables::{Needs, Schema, Schemas};
+use crate::Store;
+use crate::tables::{Needs, Schema};
 
 /// Consecutive receipts for one schema, which are loaded in one transaction if all goes well.
 pub(crate) struct Batch {
@@ -18,7 +19,8 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Parses the receipts, which takes a while. There is one batch unless the source's schema changed.
-    pub fn read(schemas: &Schemas, receipts: Vec<Receipt>) -> Vec<Self> {
+    pub fn read(store: &Store, receipts: Vec<Receipt>) -> Vec<Self> {
+        let site_fields = store.process.config().search.paths();
         let mut batches: Vec<Self> = Vec::new();
         for mut receipt in receipts {
             let last = batches.last().filter(|batch| batch.schema.prefix.as_str() == receipt.schema);
@@ -27,7 +29,7 @@ impl Batch {
                     receipt.rejection.get_or_insert(fault);
                     Prefix::default()
                 });
-                let schema = schemas.get(&prefix);
+                let schema = store.schemas.get(&prefix);
                 batches.push(Self {
                     schema,
                     messages: Vec::new(),
@@ -35,7 +37,7 @@ impl Batch {
                     claims: HashSet::default(),
                 });
             }
-            batches.last_mut().expect("one was just made").push(Incoming::read(receipt));
+            batches.last_mut().expect("one was just made").push(Incoming::read(receipt, &site_fields));
         }
         batches
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use heptad_hl7::{Charset, Message};
+use heptad_hl7::{Charset, Message, Path};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::Receipt;
 use sha2::{Digest as _, Sha256};
@@ -79,7 +79,8 @@ impl Digest {
 }
 
 impl Incoming {
-    pub fn read(receipt: Receipt) -> Self {
+    /// `site_fields` are those under `search.fields`.
+    pub fn read(receipt: Receipt, site_fields: &[Path]) -> Self {
         // Only another program's receipt could lack an id. It still gets the same one each time.
         let id = ReceiptId::try_from(&receipt.id)
             .map_or_else(|_| Uuid::from_u128(xxh3_128(&receipt.body)), |id| id.0);
@@ -97,11 +98,11 @@ impl Incoming {
                 }
                 Err(reason) => Err(reason),
             },
-            None => read_content(&receipt),
+            None => read_content(&receipt, site_fields),
         };
         let (summary, content) = match content {
             Ok((summary, content)) => (summary, Ok(content)),
-            Err(reason) => (salvage(&receipt), Err(reason)),
+            Err(reason) => (salvage(&receipt, site_fields), Err(reason)),
         };
         Self { id, receipt, summary, content, document: None }
     }
@@ -123,17 +124,17 @@ impl Incoming {
     }
 }
 
-fn read_content(receipt: &Receipt) -> Result<(Summary, Content), String> {
+fn read_content(receipt: &Receipt, site_fields: &[Path]) -> Result<(Summary, Content), String> {
     let charset = receipt.charset.parse::<Charset>().map_err(|error| error.to_string())?;
     let text = match charset.decode(&receipt.body).map_err(|error| error.to_string())? {
         Cow::Borrowed(text) => receipt.body.slice_ref(text.as_bytes()),
         Cow::Owned(text) => text.into(),
     };
     let message = Message::parse_in(str::from_utf8(&text).expect("it was decoded"), charset);
-    Ok(describe(receipt, &message.map_err(|error| error.to_string())?, &text))
+    Ok(describe(receipt, &message.map_err(|error| error.to_string())?, &text, site_fields))
 }
 
-fn describe(receipt: &Receipt, message: &Message, text: &Bytes) -> (Summary, Content) {
+fn describe(receipt: &Receipt, message: &Message, text: &Bytes, site_fields: &[Path]) -> (Summary, Content) {
     let header = message.header();
     let kind = header.field(9).part(1);
     let partner =
@@ -189,7 +190,7 @@ fn describe(receipt: &Receipt, message: &Message, text: &Bytes) -> (Summary, Con
         warnings,
     };
     let joined = joined.as_deref().and_then(|text| Message::parse_in(text, message.charset()).ok());
-    (summarise(joined.as_ref().unwrap_or(message)), content)
+    (summarise(joined.as_ref().unwrap_or(message), site_fields), content)
 }
 
 /// Each value goes in with its length, so no two lists of values give the same bytes.
@@ -214,7 +215,7 @@ fn digest(receipt: &Receipt, message: &Message) -> Digest {
     Digest { content: content.digest128(), header: xxh3_128(header) }
 }
 
-fn summarise(message: &Message) -> Summary {
+fn summarise(message: &Message, site_fields: &[Path]) -> Summary {
     let header = message.header();
     let kind = header.field(9).part(1);
     let patient = patients(message).next();
@@ -229,14 +230,14 @@ fn summarise(message: &Message) -> Summary {
         control_id: cut(&header.field(10).decoded(), MAX_CONTROL_BYTES),
         patient_id: id.and_then(|id| cut(&id, MAX_SUMMARY_BYTES)),
         patient_name: name.and_then(|name| pair(name.part(1).value(), ", ", name.part(2).value())),
-        terms: terms::of_message(message),
+        terms: terms::of_message(message, site_fields),
     }
 }
 
 /// A rejected message is most often sound but for a byte, and someone will look for it by patient.
-fn salvage(receipt: &Receipt) -> Summary {
+fn salvage(receipt: &Receipt, site_fields: &[Path]) -> Summary {
     let text = bodies::readable(&receipt.body, &receipt.charset);
-    Message::parse(&text).map(|message| summarise(&message)).unwrap_or_default()
+    Message::parse(&text).map(|message| summarise(&message, site_fields)).unwrap_or_default()
 }
 
 /// `None` for empty.
@@ -250,13 +251,16 @@ pub(crate) mod tests {
     use super::*;
 
     pub fn incoming(text: &str) -> Incoming {
-        Incoming::read(Receipt {
-            id: ReceiptId::fresh().into(),
-            body: text.to_owned().into(),
-            charset: Charset::UTF_8.name().to_owned(),
-            check_duplicates: true,
-            ..Receipt::default()
-        })
+        Incoming::read(
+            Receipt {
+                id: ReceiptId::fresh().into(),
+                body: text.to_owned().into(),
+                charset: Charset::UTF_8.name().to_owned(),
+                check_duplicates: true,
+                ..Receipt::default()
+            },
+            &[],
+        )
     }
 
     fn key(text: &str) -> Option<DuplicateKey> {

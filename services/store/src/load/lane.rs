@@ -153,7 +153,7 @@ impl Owner {
             let span = tracing::info_span!("store", lane = %self.lane, messages = items.len());
             Trace::continue_in(&span, &traces);
             let store = self.work.store.clone();
-            let parse = move || Batch::read(&store.schemas, items);
+            let parse = move || Batch::read(&store, items);
             let batches = if bytes > PARSE_IN_PLACE_BYTES {
                 tokio::task::spawn_blocking(parse).await?
             } else {

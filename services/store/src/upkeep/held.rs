@@ -36,7 +36,9 @@ pub(super) async fn load(
 
     let receipts = "SELECT receipt FROM heptad_held WHERE receipt_id = ANY ($1) ORDER BY id";
     let receipts: Vec<Vec<u8>> = sqlx::query_scalar(receipts).bind(&ids).fetch_all(pool).await?;
-    let receipts = receipts.into_iter().map(|bytes| Receipt::decode(Bytes::from(bytes)).map(Incoming::read));
+    let receipts = receipts
+        .into_iter()
+        .map(|bytes| Receipt::decode(Bytes::from(bytes)).map(|receipt| Incoming::read(receipt, &[])));
     let incoming: Vec<Incoming> =
         receipts.collect::<Result<_, _>>().map_err(|error| sqlx::Error::Decode(error.into()))?;
     let mut needs = Needs::default();

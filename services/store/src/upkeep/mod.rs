@@ -1,6 +1,7 @@
 //! Work that is found in the tables: what users' locks put off, what their SQL submitted, what is too old.
 
 mod held;
+mod indexing;
 mod outbox;
 mod pruning;
 mod unfilled;
@@ -10,16 +11,18 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use heptad_runtime::{Causes, Part};
 
+pub(crate) use self::indexing::{index, indexed_fields};
 pub(crate) use self::pruning::prune;
 use crate::error::Fault;
 use crate::tables::Schema;
-use crate::{Error, Store};
+use crate::{Error, Store, traffic};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// Waiting for a table's lock holds up its writers, so a lock that was in the way is left alone for a while.
 const LOCK_REST: Duration = Duration::from_secs(2);
 
+const COUNT_EVERY: Duration = Duration::from_secs(10);
 const SWEEP_EVERY: Duration = Duration::from_secs(10 * 60);
 
 /// The most messages, and about the most bytes, that one step takes.
@@ -35,7 +38,7 @@ enum Deferred {
 
 pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
     let mut resting: HashMap<(Deferred, String), Instant> = HashMap::default();
-    let mut swept = Instant::now();
+    let (mut swept, mut counted) = (Instant::now(), Instant::now());
     loop {
         let query = sqlx::query_as(
             "SELECT EXISTS (SELECT FROM heptad_outbox),
@@ -73,6 +76,10 @@ pub(crate) async fn run(store: &Store, part: &Part) -> Result<(), Error> {
         }
         problem.map_or_else(|| part.clear_problem(), |problem| part.set_problem(problem));
 
+        let count = async { Ok(traffic::count_receipts(&store.database.readers()).await?) };
+        if counted.elapsed() > COUNT_EVERY && !store.database.in_time(count).await? {
+            counted = Instant::now();
+        }
         if swept.elapsed() > SWEEP_EVERY {
             swept = Instant::now();
             store.bus.sweep().await?;

@@ -31,6 +31,7 @@ async fn round(store: &Store, schema: &Schema, keep: Duration) -> Result<(usize,
     let pool = &store.database.writers();
     let cutoff =
         heptad_proto::time::now().saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX)).max(0);
+    crate::traffic::count_all_receipts(&store.database.readers()).await?;
     let (mut after, mut removed, mut failure) = ((0, Uuid::nil()), 0, None);
     loop {
         let began = Instant::now();

@@ -32,13 +32,19 @@ enum Action {
         /// How long it lasts, such as 90d; by default, until it is revoked
         #[arg(long, value_name = "TIME")]
         expires: Option<TimeSpan>,
+        /// Limit it to these sources, or groups of sources
+        #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+        feeds: Vec<String>,
+        /// Let it change rules in the console
+        #[arg(long)]
+        edit_rules: bool,
     },
     /// End a token and its console sessions, at once
     Revoke { name: String },
 }
 
 fn roles() -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(["submit", "viewer", "analyst", "operator", "admin"])
+    PossibleValuesParser::new(["submit", "viewer", "reader", "analyst", "operator", "admin"])
         .map(|word| Role::from_word(&word).unwrap_or_default())
 }
 
@@ -49,10 +55,10 @@ pub async fn run(Arguments { action }: Arguments, invocation: &Invocation) -> Re
             let listed = answered(tokens.list_tokens(ListTokensRequest {}).await)?;
             invocation.answer(&listed.tokens, |tokens| table(tokens))
         }
-        Action::Create { name, role, expires } => {
+        Action::Create { name, role, expires, feeds, edit_rules } => {
             let end = |lasting: TimeSpan| now().checked_add(lasting.0.as_micros().try_into().ok()?);
             let expires_at = expires.map_or(Some(0), end).context("--expires is too far away")?;
-            let request = CreateTokenRequest { name, role: role.into(), expires_at };
+            let request = CreateTokenRequest { name, role: role.into(), expires_at, feeds, edit_rules };
             let created = answered(tokens.create_token(request).await)?;
             invocation.answer(&created, |created| {
                 output::note("Sign in to the console with this, or set HEPTAD_TOKEN. It is not shown again.");
@@ -71,10 +77,20 @@ fn table(tokens: &[Token]) -> String {
         return "No tokens. Make one with `heptad tokens create NAME --role analyst`.".to_owned();
     }
     let time = |micros| timestamp(micros).map_or("never".to_owned(), |time| format!("{time:.0}"));
-    let mut table = Table::new(["NAME", "ROLE", "CREATED", "BY", "EXPIRES"]);
+    let mut table = Table::new(["NAME", "ROLE", "CREATED", "BY", "EXPIRES", "FEEDS", "EDITS RULES"]);
     for token in tokens {
         let Token { name, created_at, created_by, expires_at, .. } = token;
-        table.row([name, &token.role().word(), &time(*created_at), created_by, &time(*expires_at)]);
+        let feeds = if token.feeds.is_empty() { "all".to_owned() } else { token.feeds.join(", ") };
+        let edits = if token.edit_rules { "yes" } else { "no" };
+        table.row([
+            name,
+            &token.role().word(),
+            &time(*created_at),
+            created_by,
+            &time(*expires_at),
+            &feeds,
+            edits,
+        ]);
     }
     table.to_string()
 }

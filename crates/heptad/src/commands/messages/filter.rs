@@ -9,7 +9,7 @@ use jiff::{Timestamp, civil};
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Which messages (all tests must hold)")]
 pub struct FilterArguments {
-    /// A patient id, a name or a control id
+    /// A patient id, a name, a control id, a birth date, or any number below. End a name with * for those that start so
     text: Option<String>,
     /// Any identifier in a PID or an MRG: a number, or NUMBER^^^AUTHORITY
     #[arg(long, value_name = "ID")]
@@ -17,6 +17,27 @@ pub struct FilterArguments {
     /// Whole words of the patient's name, in any order
     #[arg(long)]
     name: Option<String>,
+    /// The start of the patient's name, of three letters or more
+    #[arg(long, value_name = "START")]
+    name_prefix: Option<String>,
+    /// PID-7, as in 1980-01-31
+    #[arg(long, value_name = "DATE")]
+    birth_date: Option<String>,
+    /// In ORC-3, OBR-3, OBR-18, SPM-2, SPM-30, SAC-1, SAC-2 or IPC-1
+    #[arg(long, value_name = "NUMBER")]
+    accession: Option<String>,
+    /// In ORC-2, ORC-3, ORC-4, OBR-2 or OBR-3
+    #[arg(long, value_name = "NUMBER")]
+    order: Option<String>,
+    /// PID-18
+    #[arg(long, value_name = "NUMBER")]
+    account: Option<String>,
+    /// PV1-19 or PV1-50
+    #[arg(long, value_name = "NUMBER")]
+    visit: Option<String>,
+    /// Has this anywhere in its text. It reads every message that the other tests leave
+    #[arg(long, value_name = "TEXT")]
+    contains: Option<String>,
     /// MSH-10
     #[arg(long, value_name = "ID")]
     control_id: Option<String>,
@@ -71,6 +92,13 @@ impl FilterArguments {
             paths: self.paths.into_iter().collect(),
             other_patient: self.other_patient,
             originals_only: false,
+            accession: self.accession.unwrap_or_default(),
+            order: self.order.unwrap_or_default(),
+            account: self.account.unwrap_or_default(),
+            visit: self.visit.unwrap_or_default(),
+            birth_date: self.birth_date.unwrap_or_default(),
+            name_prefix: self.name_prefix.unwrap_or_default(),
+            contains: self.contains.unwrap_or_default(),
         }
     }
 }

@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Print CSV, for a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
+    /// Print the messages themselves, as they were received
+    #[arg(long, conflicts_with_all = ["json", "csv"])]
+    raw: bool,
     #[command(flatten)]
     filter: FilterArguments,
 }
@@ -32,9 +35,12 @@ pub async fn run(arguments: Arguments, store: &mut Store, invocation: &Invocatio
         page: arguments.page.unwrap_or_default(),
         oldest_first: arguments.oldest_first,
         // The audit trail takes a search with bodies for an export.
-        with_bodies: invocation.json || arguments.csv,
+        with_bodies: invocation.json || arguments.csv || arguments.raw,
     };
     let mut found = collect(store, request).await?;
+    if arguments.raw {
+        return found.receipts.iter().try_for_each(|receipt| crate::output::write(&receipt.body));
+    }
     if arguments.csv {
         return crate::output::write(&heptad_client::export::csv_of(&found.receipts));
     }
@@ -63,19 +69,15 @@ fn describe(found: &SearchResponse) -> String {
     if found.receipts.is_empty() {
         return "No messages.".to_owned();
     }
-    let mut table = Table::new(["STORED", "RECEIPT", "SOURCE", "TYPE", "CONTROL ID", "PATIENT", "STATE"]);
+    let own = ["STORED", "RECEIPT", "SOURCE", "TYPE", "CONTROL ID", "PATIENT"].map(str::to_owned);
+    let of_site = found.receipts[0].columns.keys().map(|heading| heading.to_uppercase());
+    let mut table = Table::new(own.into_iter().chain(of_site).chain(["STATE".to_owned()]));
     for receipt in &found.receipts {
         let patient = format!("{} {}", receipt.patient_id, receipt.patient_name);
         let (time, state) = (local_time(receipt.stored_at), state(receipt));
-        table.row([
-            &time,
-            &receipt.receipt_id,
-            &receipt.source,
-            &receipt.r#type,
-            &receipt.control_id,
-            &patient,
-            &state,
-        ]);
+        let own =
+            [&time, &receipt.receipt_id, &receipt.source, &receipt.r#type, &receipt.control_id, &patient];
+        table.row(own.into_iter().chain(receipt.columns.values()).chain([&state]));
     }
     match &*found.next_page {
         "" => table.to_string(),

@@ -6,8 +6,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use heptad_conformance::deidentify::{Deidentifier, LIMITS};
-use heptad_hl7::Charset;
+use heptad_conformance::deidentify::{Deidentifier, LIMITS, encoded};
 use serde::Serialize;
 
 use super::input::{Files, Input, Selection, Unreadable};
@@ -130,19 +129,10 @@ impl Copier<'_> {
             self.report.messages += 1;
             self.report.values_replaced += copy.replaced;
             self.report.documents_removed += copy.documents;
-            let bytes =
-                charset_for(message).encode(&copy.text).or_else(|_| message.charset().encode(&copy.text));
-            file.write_all(&bytes.with_context(|| format!("cannot copy {label}"))?).with_context(unwritable)
+            let bytes = encoded(&copy.text, message).with_context(|| format!("cannot copy {label}"))?;
+            file.write_all(&bytes).with_context(unwritable)
         });
         visited.await?;
         file.flush().with_context(unwritable)
     }
-}
-
-/// A copy has no byte order mark, so it must be in the set that its MSH-18 names, if that names one.
-fn charset_for(message: &heptad_hl7::Message) -> Charset {
-    let header = message.header();
-    let declared =
-        Charset::declared_by(header.raw().as_bytes()).ok().filter(|_| !header.field(18).is_empty());
-    declared.filter(|_| message.charset() == Charset::UTF_8).unwrap_or(message.charset())
 }

@@ -6,20 +6,20 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use heptad_client::stored::{self, Pages, body_of};
 use heptad_config::Config;
 use heptad_conformance::Label;
 use heptad_formats::{Format, Options, Splitter};
-use heptad_hl7::{Charset, Message, Piece, ReadError};
-use heptad_proto::v1::{Filter, ReceiptSummary, SearchRequest};
+use heptad_hl7::{Charset, Message, Piece};
+use heptad_proto::v1::{Filter, ReceiptSummary};
 use heptad_rules::{Arrival, Body, unknown_name};
 
 use super::messages;
-use crate::commands::answered;
 use crate::commands::messages::filter::FilterArguments;
+use crate::commands::refusal;
 use crate::invocation::Invocation;
 use crate::output;
 
-const PAGE: u32 = 500;
 const CHUNK_BYTES: u64 = 1 << 16;
 /// Further unreadable messages are only counted.
 const MAX_NOTES: u64 = 10;
@@ -167,60 +167,18 @@ pub fn read_file(path: &Path, options: Options, mut visit: impl FnMut(Item) -> R
     Ok(())
 }
 
-fn body_of(piece: &Piece, format: Format) -> Option<Result<Body<'_>, String>> {
-    match piece {
-        Piece::Message(raw) => Some(Ok(Body { format, bytes: &raw.bytes, charset: raw.charset })),
-        Piece::Unreadable(unreadable) => Some(Err(match &unreadable.error {
-            ReadError::Bytes(misfit) => format!("{misfit}; name the file's character set with --charset"),
-            other => other.to_string(),
-        })),
-        Piece::Warning(_) => None,
-    }
-}
-
-/// Oldest first, up to now, and without resends. Duplicates are left out too, unless they are asked for.
 pub async fn read_stored(
     config: &Config,
     filter: &Filter,
     mut visit: impl FnMut(Item) -> Result<()>,
 ) -> Result<()> {
-    let mut store = heptad_client::store(config).await?;
-    let until_at = Some(filter.until_at).filter(|at| *at != 0).unwrap_or_else(heptad_proto::time::now);
-    let mut request = SearchRequest {
-        filter: Some(Filter { until_at, originals_only: true, ..filter.clone() }),
-        limit: PAGE,
-        oldest_first: true,
-        with_bodies: true,
-        ..SearchRequest::default()
-    };
-    loop {
-        let found = answered(store.search(request.clone()).await)?;
-        for receipt in found.receipts.iter().filter(|it| it.state != "duplicate" || !filter.state.is_empty())
-        {
-            visit_receipt(config, receipt, &mut visit)?;
-        }
-        request.page = found.next_page;
-        if request.page.is_empty() {
-            return Ok(());
+    let mut pages = Pages::new(config, filter);
+    while let Some(receipts) = pages.next().await.map_err(refusal)? {
+        for receipt in &receipts {
+            stored::with_body(config, receipt, |body| visit(Item { place: Place::Stored(receipt), body }))?;
         }
     }
-}
-
-/// What was rejected may yet be a message, which its source's transform or spec refused.
-fn visit_receipt(
-    config: &Config,
-    receipt: &ReceiptSummary,
-    visit: impl FnOnce(Item) -> Result<()>,
-) -> Result<()> {
-    let (place, stored) =
-        (Place::Stored(receipt), Body::stored(&receipt.format, &receipt.body, &receipt.charset));
-    if receipt.state != "rejected" {
-        return visit(Item { place, body: Ok(stored) });
-    }
-    let read = config.sources.get(&receipt.source).map(|source| source.read_options()).unwrap_or_default();
-    let pieces = heptad_formats::split(&receipt.body, Options::of_one(stored.format, read));
-    let body = pieces.iter().find_map(|piece| body_of(piece, stored.format)).and_then(Result::ok);
-    visit(Item { place, body: body.ok_or_else(|| receipt.reason.clone()) })
+    Ok(())
 }
 
 impl Place<'_> {
@@ -230,12 +188,7 @@ impl Place<'_> {
             Self::File { path, .. } => {
                 Arrival::now(source, &path.file_name().unwrap_or_default().to_string_lossy())
             }
-            Self::Stored(receipt) => Arrival {
-                source: receipt.source.clone(),
-                origin: receipt.origin.clone(),
-                accepted_at: heptad_proto::time::timestamp(receipt.accepted_at).unwrap_or_default(),
-                receipt: receipt.receipt_id.parse().unwrap_or_default(),
-            },
+            Self::Stored(receipt) => stored::arrival(receipt),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use heptad_conformance::Listing;
-use heptad_conformance::profile::{Change, Drift, Kind, PathReport, Profile, Report, lengths, percent};
+use heptad_conformance::profile::{Change, Drift, PathReport, Profile, Report, lengths, percent};
 use heptad_proto::v1::Filter;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -172,16 +172,7 @@ fn describe_drift(drift: &Drift) -> String {
     let heading = format!("{} before, and {} after.", messages(drift.messages_before), drift.messages_after);
     let mut table = Table::new(["PATH", "NAME", "CHANGE", "BEFORE", "AFTER"]);
     for Change { kind, path, title, before, after } in &drift.changes {
-        let change = match kind {
-            Kind::New => "new",
-            Kind::Gone => "gone",
-            Kind::Share => "how often",
-            Kind::Values => "values",
-            Kind::Length => "length",
-            Kind::Form => "form",
-            Kind::Repetitions => "repetitions",
-        };
-        table.row([path, title, change, before, after]);
+        table.row([path, title, kind.title(), before, after]);
     }
     if table.is_empty() { format!("{heading} Nothing has changed.") } else { format!("{heading}\n\n{table}") }
 }

@@ -86,7 +86,7 @@ fn preview(context: &Context, receipt: &ReceiptSummary, edit: &Edit) -> Result<M
             h2 { "Your changes" }
             .card.padded { (compared(before.as_ref(), Message::parse_in(&after, charset).ok().as_ref())) }
         }
-        (tester::results(&context.config.rules, &receipt.source, &edited, format, &edit.to)?)
+        (tester::results(&context.config.rules, &context.feeds, &receipt.source, &edited, format, &edit.to)?)
     })
 }
 
@@ -105,7 +105,7 @@ fn editor(
     below: Markup,
 ) -> Response {
     let path = format!("/messages/{}", receipt.receipt_id);
-    let destinations = context.config.rules.destinations().iter().map(|destination| &*destination.name);
+    let destinations = context.destinations().map(|destination| &*destination.name);
     let controls = html! { .card.stack {
         p.muted { "The original stays as it is. Your version becomes a new message that is linked to it, and takes the place of its parked copies." }
         @for copy in deliveries.iter().filter(|copy| copy.state() == DeliveryState::Parked).take(5) {

@@ -1,10 +1,11 @@
 //! What happened to one receipt, step by step.
 
+use heptad_access::Need;
 use heptad_client::repair::explain;
 use heptad_client::words::counted;
 use heptad_hl7::{Charset, Message};
 use heptad_proto::ReceiptId;
-use heptad_proto::v1::{Delivery, DeliveryState, Journey, ProblemKind, ReceiptSummary};
+use heptad_proto::v1::{Delivery, DeliveryState, Journey, ProblemKind, ReceiptSummary, Role};
 use maud::{Markup, html};
 
 use super::{charset_of, compared};
@@ -30,7 +31,7 @@ pub fn render(
                 }))
                 @if is_stored {
                     (step(receipt.stored_at, "good", html! { "Stored under " (receipt.schema) }))
-                    (step(journey.routed_at, if journey.deliveries.is_empty() { "warn" } else { "good" }, routing(receipt, journey)))
+                    (step(journey.routed_at, if journey.deliveries.is_empty() { "warn" } else { "good" }, routing(context, receipt, journey)))
                 } @else {
                     (step(receipt.stored_at, "bad", unstored(context, receipt)))
                 }
@@ -46,16 +47,18 @@ fn step(at: i64, tone: &str, content: Markup) -> Markup {
     html! { li.(tone) { span.muted { (time(at)) } div { (content) } } }
 }
 
-fn routing(receipt: &ReceiptSummary, journey: &Journey) -> Markup {
+fn routing(context: &Context, receipt: &ReceiptSummary, journey: &Journey) -> Markup {
     html! { @match &*receipt.state {
         "stored" => { "Waits for the router" }
         "duplicate" => { "Not routed: it repeats a message that came shortly before" }
         "binned" => { "Taken by the bin " strong { (receipt.reason) } ", so it goes nowhere" }
         "unmatched" => { (if journey.logs.is_empty() { "Matched no destination. " } else { "No destination gets a copy. " }) a href={ "/tester?message=" (receipt.receipt_id) } { "See why" } }
-        _ => {
-            "Routed as " (counted(journey.deliveries.len() as u64, "outgoing message"))
-            span.muted { " by rules " (journey.rules_version) }
-        }
+        _ => { "Routed as " (counted(journey.deliveries.len() as u64, "outgoing message")) }
+    }
+    @if !journey.rules_version.is_empty() {
+        span.muted { " · rules " @if context.caller.may(Need::Role(Role::Reader)) {
+            a href={ "/rules/versions/" (journey.rules_version) } { (journey.rules_version) }
+        } @else { (journey.rules_version) } }
     } }
 }
 
@@ -82,7 +85,7 @@ fn copy(
         article.card.copy {
             header {
                 h3 { (destination) @if *part > 0 { ", part " (part + 1) } " " (pill(&delivery.state().word())) }
-                span.muted { "queue " (queue) " on link " a href="/queues" { (link) } }
+                span.muted { "queue " (queue) " on link " a href=(crate::web::link("/queues", &[("name", link)])) { (link) } }
             }
             ol.steps {
                 @for tried in &delivery.tries {
@@ -100,7 +103,7 @@ fn copy(
             }
             @if delivery.state() == DeliveryState::Parked {
                 (remedies(context, receipt, destination, &part.to_string()))
-            } @else if delivery.state() != DeliveryState::Queued {
+            } @else if delivery.state() != DeliveryState::Queued && context.is_at_least(Role::Analyst) {
                 (context.form(&format!("/messages/{}/resend", receipt.receipt_id), &[("to", destination)], html! {
                     button.small data-confirm={ "Send this message to " (destination) " again?" } { "Resend to " (destination) }
                 }))
@@ -147,6 +150,9 @@ fn attempt(at: i64, state: DeliveryState, detail: &str, reply: &[u8], is_latest:
 
 fn remedies(context: &Context, receipt: &ReceiptSummary, to: &str, part: &str) -> Markup {
     let (path, copy) = (format!("/messages/{}", receipt.receipt_id), [("to", to), ("part", part)]);
+    if !context.is_at_least(Role::Analyst) {
+        return html! {};
+    }
     html! { .row {
         a.button.primary href=(crate::web::link(&format!("{path}/edit"), &[("to", to)])) { "Edit and resend" }
         (context.form(&format!("{path}/resend"), &copy, html! { button { "Retry as it is" } }))

@@ -14,7 +14,7 @@ use axum::extract::{Path, Query};
 use heptad_client::words::number;
 use heptad_client::{repair, services};
 use heptad_hl7::{Charset, Message};
-use heptad_proto::v1::{Journey, ReceiptSummary, ShowRequest, ShowResponse};
+use heptad_proto::v1::{Journey, ReceiptSummary, Role, ShowRequest, ShowResponse};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -73,8 +73,8 @@ fn heading(context: &Context, receipt: &ReceiptSummary) -> Markup {
                 a.button href={ (path) "?as=findings#view" } { "Validate" }
                 a.button href={ (path) "?as=fhir#view" } { "Show as FHIR" }
             }
-            a.button href={ (path) "/edit" } { "Edit and resend" }
-            @if is_stored(receipt) {
+            @if context.is_at_least(Role::Analyst) { a.button href={ (path) "/edit" } { "Edit and resend" } }
+            @if context.is_at_least(Role::Analyst) && is_stored(receipt) {
                 (context.form(&format!("{path}/resend"), &[], html! {
                     button data-confirm="Send this message again to every destination that it matches?" { "Resend to all" }
                 }))

@@ -9,17 +9,20 @@ use heptad_client::words::{age, number, rate};
 use heptad_proto::v1::{Condition, FlowState, LinkSummary, ListQueuesResponse, QueueSummary, Role};
 use maud::{Markup, html};
 
+use super::overview::link_has_trouble;
 use crate::web::widgets::{ago, condition, empty, missing, pill, table};
 use crate::web::{Context, Filter, Reply, Section};
 
 pub async fn page(context: Context, Query(filter): Query<Filter>) -> Reply {
     let (queues, sources) = tokio::join!(survey::queues(&context.config), survey::sources(&context.config));
-    let content = html! { (filter.form("/queues")) #queues data-live data-refresh="3" {
+    let feeds = filter.feeds(&context);
+    let content = html! { (filter.form(&context, "/queues")) #queues data-live data-refresh="3" {
         @match &queues {
             Ok(listed) => {
                 @for warning in &listed.warnings { p.banner.warn { (warning) } }
                 @if listed.links.is_empty() { (empty("No links yet", "A link is a receiver of messages. Add one under `links` in heptad.yaml.")) }
-                @for link in listed.links.iter().filter(|link| filter.admits([&link.name])) { (outgoing(&context, link, listed)) }
+                @let shown = listed.links.iter().filter(|link| feeds.has_link(&link.name) && filter.admits([&link.name]));
+                (filter.trouble_first("/queues", shown, |link| link_has_trouble(link), |link| outgoing(&context, link, listed)))
             }
             Err(status) => (missing(status.message())),
         }
@@ -42,7 +45,7 @@ fn outgoing(context: &Context, link: &LinkSummary, listed: &ListQueuesResponse) 
             td.number data-label="Waiting" { (number(waiting.depth)) }
             td.number data-label="Oldest" { @if waiting.oldest_at != 0 { (age(waiting.oldest_at)) } }
             td.number data-label="Parked" { @match waiting.parked {
-                Some(parked @ 1..) if context.is_at_least(Role::Analyst) => a.alarming href="/problems" { (number(parked)) },
+                Some(parked @ 1..) if context.is_at_least(Role::Reader) => a.alarming href="/problems" { (number(parked)) },
                 Some(parked) => (number(parked)),
                 None => "?",
             } }
@@ -96,7 +99,11 @@ fn incoming(
     listed: Option<&ListQueuesResponse>,
     filter: &Filter,
 ) -> Markup {
-    let rows = html! { @for (name, source) in sources.iter().filter(|(name, _)| filter.admits([*name])) {
+    let feeds = filter.feeds(context);
+    let mut shown =
+        Vec::from_iter(sources.iter().filter(|(name, _)| feeds.has_source(name) && filter.admits([*name])));
+    shown.sort_by_key(|(_, source)| !source.paused);
+    let rows = html! { @for (name, source) in shown {
         @let queue = listed.and_then(|listed| listed.queues.iter().find(|queue| queue.link.is_empty() && queue.name == *name));
         @let waiting = queue.and_then(|queue| queue.waiting);
         tr {

@@ -1,19 +1,18 @@
 //! `heptad compare`
 
 mod describe;
-mod side;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use heptad_client::compare::Comparer;
 use heptad_config::Config;
-use heptad_conformance::compare::{Comparison, Report};
+use heptad_conformance::compare::Report;
 use heptad_formats::{Format, Options};
-use heptad_rules::Arrival;
+
 use serde::Serialize;
 
-use self::side::{Applied, Side};
 use super::input::{self, Files, Input, Item, Selection, Unreadable};
 use super::messages;
 use crate::invocation::Invocation;
@@ -37,19 +36,10 @@ struct Answer {
 pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
     let input = arguments.selection.into_input()?;
     let (old, new) = (Config::load(&arguments.against)?, invocation.config()?);
-    let sides = [&old, &new].map(|config| Side::new(&config.rules));
-    let (mut comparison, mut unreadable) = (Comparison::default(), Unreadable::default());
+    let (mut comparer, mut unreadable) = (Comparer::new(&old.rules, &new.rules), Unreadable::default());
     let mut compare = |sources: &[&str], Item { place, body }: Item| {
         match body {
-            Ok(body) => {
-                // One arrival for both gives them the same clock and the same chance.
-                let apply = |arrival: Arrival| sides.each_ref().map(|side| side.apply(body, arrival.clone()));
-                let applied = Vec::from_iter(sources.iter().map(|source| apply(place.arrival(source))));
-                comparison.add(
-                    &place,
-                    &Vec::from_iter(applied.iter().map(|it| it.each_ref().map(Applied::routing))),
-                );
-            }
+            Ok(body) => comparer.add(&place, body, sources.iter().map(|source| place.arrival(source))),
             Err(reason) => unreadable.note(&place, &reason),
         }
         Ok(())
@@ -63,7 +53,7 @@ pub async fn run(arguments: Arguments, invocation: &Invocation) -> Result<()> {
             }
         }
     }
-    let answer = Answer { report: comparison.report(), unreadable: unreadable.0 };
+    let answer = Answer { report: comparer.report(), unreadable: unreadable.0 };
     ensure!(answer.report.messages > 0 || answer.unreadable == 0, "no message could be read");
     invocation.answer(&answer, |answer| describe::report(&answer.report))?;
     ensure!(answer.report.differing == 0, "the rules differ on {}", messages(answer.report.differing));
