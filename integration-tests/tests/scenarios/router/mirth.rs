@@ -18,8 +18,9 @@ fn export(case: &str) -> String {
 fn outcome(entry: &Value, destination: &Value) -> Value {
     let tried = entry["destinations"].as_array().unwrap().iter().find(|tried| tried["name"] == *destination);
     match tried.map(|tried| (&tried["parked"], &tried["sent"][0]["text"])) {
-        None | Some((Value::String(_), _)) => json!("error"),
-        Some((_, Value::Null)) => json!("filtered"),
+        _ if entry["state"] == "rejected" => json!("error"),
+        Some((Value::String(_), _)) => json!("error"),
+        None | Some((_, Value::Null)) => json!("filtered"),
         Some((_, text)) => json!({ "sent": text }),
     }
 }
