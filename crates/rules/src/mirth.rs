@@ -71,13 +71,15 @@ pub struct Mirth {
     rows: bool,
     /// A source gets bytes, or a destination sends bytes, which scripts see as Base64.
     base64: bool,
+    /// Scripts see a request as `<HttpRequest>`, with this much of it.
+    http_request: Option<RequestParts>,
     /// Cuts the message into several, by the options of `inbound`.
     batch: bool,
     /// For `destinationSet`: each destination's name and metadata id.
     destinations: BTreeMap<String, u32>,
     /// A message that the filter turns away goes on, with all `destinations` removed.
     keeps_filtered: bool,
-    /// What the link's script needs beside the message.
+    /// What the link's script needs beside the message. At a source, what the postprocessor needs.
     hands_on: Option<Vec<Kept>>,
     /// The variables that the next channel gets in its `sourceMap`.
     forwards: Option<Vec<String>>,
@@ -99,6 +101,15 @@ enum Kept {
     Maps,
     Raw,
     Transformed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum RequestParts {
+    /// Its body.
+    Content,
+    /// Its method, path, parameters and headers too.
+    Metadata,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -16,7 +16,7 @@ use crate::sandbox::{Flavour, Sandbox};
 pub(crate) const START: &str = include_str!("../js/mirth/start.js");
 
 /// Each is a function that adds to that object, in this order.
-pub(crate) const LIBRARY: [&str; 22] = [
+pub(crate) const LIBRARY: [&str; 24] = [
     include_str!("../js/mirth/nodes.js"),
     include_str!("../js/mirth/markup.js"),
     include_str!("../js/mirth/e4x.js"),
@@ -26,6 +26,7 @@ pub(crate) const LIBRARY: [&str; 22] = [
     include_str!("../js/mirth/types.js"),
     include_str!("../js/mirth/java.js"),
     include_str!("../js/mirth/java-lang.js"),
+    include_str!("../js/mirth/java-math.js"),
     include_str!("../js/mirth/java-util.js"),
     include_str!("../js/mirth/java-codecs.js"),
     include_str!("../js/mirth/date-patterns.js"),
@@ -33,6 +34,7 @@ pub(crate) const LIBRARY: [&str; 22] = [
     include_str!("../js/mirth/java-time.js"),
     include_str!("../js/mirth/storage.js"),
     include_str!("../js/mirth/maps.js"),
+    include_str!("../js/mirth/requests.js"),
     include_str!("../js/mirth/conversions.js"),
     include_str!("../js/mirth/responses.js"),
     include_str!("../js/mirth/database.js"),

@@ -83,7 +83,7 @@ fn add(
     draft.place = Place::Entry("destinations", name.to_owned());
     // Steps cannot become rules where the link needs the message as it was before them.
     let mut own = Step::of(connector);
-    if step.templates.contains("rawData") || !step.scripts.is_empty() {
+    if ["rawData", "RawData"].iter().any(|name| step.templates.contains(name)) || !step.scripts.is_empty() {
         own.keys = std::mem::take(&mut step.keys);
     }
     let work = Work::of(draft, stem, connector, &mut own, true);

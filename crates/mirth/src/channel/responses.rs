@@ -111,7 +111,7 @@ impl<'a> Response<'a> {
 fn add_ending(draft: &mut Draft, ending: Step, last: Option<&str>) -> String {
     let name = draft.claim(if ending.scripts.is_empty() { "response" } else { "postprocessor" });
     for script in &ending.scripts {
-        let words = "A postprocessor runs before anything is sent, and not at all once a script has failed. Its `message` has no connector messages. Check that this will do";
+        let words = "A postprocessor runs before anything is sent, and not at all once a script has failed. Its `message` has only the source's connector message. Check that this will do";
         draft.notes.push(Note::at(script.weight(), &script.path, 1, words.to_owned()));
     }
     let responds = ending.keys.get("response").is_some();

@@ -68,6 +68,9 @@ pub(super) fn add(draft: &mut Draft, connector: &Element) {
             draft.global_script("Postprocessor"),
         ],
     );
+    if ending.review(draft).calls("getRawData") {
+        step.keys.set("hands_on", vec!["raw"]);
+    }
     let response = responses::Response::of(draft, connector);
 
     // A bin comes after the source's steps, and takes a message from the postprocessor and the response too.

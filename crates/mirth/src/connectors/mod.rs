@@ -77,7 +77,7 @@ pub(crate) fn source(draft: &mut Draft, connector: &Element, step: &mut Step) ->
     let keys = match connector.text("transportName") {
         "Channel Reader" => Map::default(),
         "TCP Listener" => tcp::source(draft, properties),
-        "HTTP Listener" => web::source(draft, properties, format(connector).is_empty()),
+        "HTTP Listener" => web::source(draft, properties, format(connector).is_empty(), step),
         "File Reader" => files::source(draft, properties),
         "Database Reader" => database::source(draft, properties, step),
         "JavaScript Reader" => polling::timer(draft, properties, properties.text("script"), Map::default()),

@@ -25,7 +25,7 @@ fn basic(user: &str, password: &str) -> Map {
     Map::of("basic", Map::of("user", user).with("password", Yaml::Secret(password.to_owned())))
 }
 
-pub(super) fn source(draft: &mut Draft, properties: &Element, is_hl7: bool) -> Map {
+pub(super) fn source(draft: &mut Draft, properties: &Element, is_hl7: bool, step: &mut Step) -> Map {
     let mut keys = Map::default();
     let address = templates::address(draft, properties, LISTENER, &mut keys);
     if keys.is_empty() {
@@ -56,7 +56,10 @@ pub(super) fn source(draft: &mut Draft, properties: &Element, is_hl7: bool) -> M
         }
     }
     if properties.is("xmlBody") {
-        draft.attend("Mirth wrapped each request in XML, and here the message is its body alone. Change what reads <HttpRequest>, and the source's `format`");
+        let parts = if properties.is("includeMetadata") { "metadata" } else { "content" };
+        step.keys.set("http_request", parts);
+        keys.set("format", "text");
+        draft.attend("<HttpRequest> has the body as text here, never in parts or in Base64. Its headers are spelt as Content-Type is, and lack credentials. Check what reads them");
     }
     // `response` looks at these.
     properties.pass_over(&["responseContentType", "responseStatusCode", "responseHeaders"]);

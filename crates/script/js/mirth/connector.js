@@ -66,11 +66,21 @@
 
   const atSource = (received) => {
     const { run } = mirth;
-    const { outbound, rows, base64, destinations = {}, keeps_filtered } = run.connector;
+    const {
+      outbound,
+      rows,
+      base64,
+      http_request,
+      hands_on,
+      destinations = {},
+      keeps_filtered,
+    } = run.connector;
     deploy();
     let text = received;
     if (rows) text = mirth.database.toResult(mirth.database.parse(received));
     if (base64) [text, run.given] = [String(FileUtil.encode(host.bytes())), undefined];
+    if (http_request) text = mirth.requests.toXml(text, http_request === "metadata");
+    if (hands_on?.includes("raw")) notes().received = text;
     run.raw = text;
     each("update", () => {
       run.row = new mirth.java.HashMap(
@@ -141,13 +151,20 @@
   };
 
   /** After the destinations: the postprocessor, and then the source's response. */
-  const atEnd = () => {
+  const atEnd = (text) => {
     const { response: key } = mirth.run.connector;
     const { connectorMessage } = mirth.globals;
     delete notes().routed;
+    Object.assign(mirth.run, { raw: notes().received ?? text, encoded: text });
+    const ofSource = (number) => {
+      if (Number(number) !== 0) throw new Error("a postprocessor has only the source's connector message");
+      return connectorMessage;
+    };
     const message = {
       getMessageId: connectorMessage.getMessageId,
+      getChannelId: connectorMessage.getChannelId,
       getMergedConnectorMessage: () => connectorMessage,
+      getConnectorMessages: () => ({ get: ofSource }),
     };
     each(
       "postprocessor",
@@ -291,7 +308,7 @@
       .map((what) => `The template has \`${what}\`, which is not available or may give other text. Check it`);
   };
 
-  const samples = { ...mirth.globals, ...maps.samples, channelName: "", channelId: "" };
+  const samples = { ...mirth.globals, ...maps.samples, channelName: "", channelId: "", connector: "" };
   heptad.hasPath = (path) => {
     const [root, ...keys] = path.split(".");
     mirth.run = newRun();

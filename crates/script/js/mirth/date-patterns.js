@@ -7,6 +7,8 @@
   const DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
   const DAY = 86_400_000;
   const ALIASES = { PST: "America/Los_Angeles", CST: "America/Chicago", Z: "UTC", EST: "-05", MST: "-07" };
+  /** In a text, each of these names one offset, whatever the season. */
+  const ABBREVIATIONS = { EDT: "-04", CST: "-06", CDT: "-05", MDT: "-06", PST: "-08", PDT: "-07" };
 
   /** The offset in milliseconds, and the abbreviation. */
   const zoneAt = (zone, instant) => {
@@ -45,9 +47,13 @@
   const format = (layout, wall, zone, isModern) => {
     const [year, month, day, hour, minute, second, milli] = partsOf(wall);
     const weekday = new Date(wall).getUTCDay();
+    // A week starts on Sunday, and belongs to the year in which it ends.
+    const saturday = wall + (6 - weekday) * DAY;
+    const [weekYear] = partsOf(saturday);
     const numbers = {
-      y: year,
-      Y: partsOf(wall + (6 - weekday) * DAY)[0],
+      y: year > 0 ? year : 1 - year,
+      Y: weekYear,
+      w: Math.floor((saturday - wallOf([weekYear, 0, 1])) / DAY / 7) + 1,
       u: isModern ? year : weekday || 7,
       M: month + 1,
       d: day,
@@ -103,7 +109,10 @@
       const { literal, letter, width } = token;
       if (!letter) rest = rest.startsWith(literal) ? rest.slice(literal.length) : refuse();
       else if (isNumeric(token)) {
-        const digits = take(new RegExp(`^ *\\d{1,${isNumeric(all[index + 1]) ? width : 10}}`));
+        const most = isNumeric(all[index + 1]) ? width : 10;
+        // A lenient reading takes a hyphen for a minus.
+        const negative = isLenient && most > 1 ? `|-\\d{1,${most - 1}}` : "";
+        const digits = take(new RegExp(`^ *(?:\\d{1,${most}}${negative})`));
         const number = letter === "S" && isModern ? Math.floor(Number(`0.${digits}`) * 1000) : Number(digits);
         const first = isModern ? 2000 : new Date().getFullYear() - 80;
         const isShortYear = POSITIONS[letter] === 0 && width <= 2 && digits.length === 2;
@@ -120,8 +129,15 @@
       else zone = "zZXx".includes(letter) ? take(/^(GMT)?[-+]\d\d(:?\d\d)?|^[A-Z]+/) : unknown(letter);
     }
     if (isAfternoon && isTwelveHours) parts[3] += 12;
+    // The day of the year overrules the month, and the week's year overrules both.
+    const has = (wanted) => all.some(({ letter }) => letter === wanted);
+    if (has("D")) parts.splice(0, 3, ...partsOf(wallOf([parts[0], 0, parts[2]])).slice(0, 3));
+    if (has("Y") && !isModern) {
+      const sunday = 1 - new Date(wallOf([parts[0], 0, 1])).getUTCDay();
+      parts.splice(0, 3, ...partsOf(wallOf([parts[0], 0, sunday])).slice(0, 3));
+    }
     if ((!isLenient && String(partsOf(wallOf(parts))) !== String(parts)) || (isModern && rest)) refuse();
-    return { wall: wallOf(parts), zone };
+    return { wall: wallOf(parts), zone: ABBREVIATIONS[zone] ?? zone };
   };
 
   /** Adds to one of the parts. A day that the new month lacks becomes its last. */
@@ -132,5 +148,5 @@
     return wallOf(parts);
   };
 
-  mirth.dates = { DAY, format, parse, zoneAt, toWall, toInstant, partsOf, wallOf, shifted };
+  mirth.dates = { DAY, MONTHS, DAYS, format, parse, zoneAt, toWall, toInstant, partsOf, wallOf, shifted };
 };

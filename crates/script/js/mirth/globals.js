@@ -78,6 +78,7 @@
 
   Object.assign(mirth.variables, {
     channelName: () => mirth.run.connector.channel,
+    connector: () => mirth.run.connector.connector ?? "Source",
     channelId: () => mirth.run.connector.channel_id ?? mirth.run.connector.channel,
   });
   const transformed = () => (mirth.run.transformed === undefined ? null : string(mirth.run.transformed()));
@@ -88,7 +89,7 @@
     getEncodedData: () => given(mirth.run.encoded),
     getMessageId: messageId,
     getMetaDataId: () => mirth.run.connector.number ?? 0,
-    getConnectorName: () => string(mirth.run.connector.connector ?? "Source"),
+    getConnectorName: () => string(mirth.variables.connector()),
     getChannelName: () => string(mirth.variables.channelName()),
     getChannelId: () => string(mirth.variables.channelId()),
     getReceivedDate: () => known.get("java.util.Calendar").getInstance(),

@@ -56,6 +56,30 @@
     }
   }
 
+  for (const [position, name] of ["Year", "Month", "Date", "Hours", "Minutes", "Seconds"].entries()) {
+    JavaDate.prototype[`get${name}`] = function () {
+      return partsOf(toWall(instantOf(this), host.zone()))[position] - (position ? 0 : 1900);
+    };
+  }
+  JavaDate.prototype.getDay = function () {
+    return new Date(toWall(instantOf(this), host.zone())).getUTCDay();
+  };
+
+  // JavaScript's own dates, as Rhino writes them.
+  const CLOCK = "HH:mm:ss 'GMT'Z (z)";
+  for (const [name, layout] of Object.entries({
+    toString: `EEE MMM dd yyyy ${CLOCK}`,
+    toTimeString: CLOCK,
+    toLocaleString: "MMMM d, yyyy h:mm:ss a z",
+    toLocaleDateString: "MMMM d, yyyy",
+    toLocaleTimeString: "h:mm:ss a z",
+  })) {
+    Date.prototype[name] = function () {
+      if (Number.isNaN(this.getTime())) return "Invalid Date";
+      return String(formatAt(layout, this)).replace("GMT+0000", "GMT-0000");
+    };
+  }
+
   const timeZone = (id) => ({
     getID: () => string(id),
     getOffset: (instant) => zoneAt(String(id), instant)[0],
@@ -69,6 +93,11 @@
 
     constructor(layout) {
       this.applyPattern(layout);
+    }
+
+    /** What a map keeps of it. */
+    get $state() {
+      return [this.#layout, this.#zone, this.#isLenient];
     }
 
     applyPattern(layout) {
@@ -121,8 +150,11 @@
       if (given.length > 2) this.setTime(toInstant(wallOf(given), this.#zone));
     }
 
-    static getInstance(zone) {
-      return new Calendar(zone);
+    static getInstance = (zone) => new Calendar(zone);
+
+    /** What a map keeps of it. */
+    get $state() {
+      return [this.getTimeInMillis(), this.#zone];
     }
 
     get #wall() {
@@ -153,6 +185,13 @@
       return letter ? Number(format(letter, this.#wall)) : partsOf(this.#wall)[positionOf(field)];
     }
 
+    getActualMaximum(field) {
+      if (field !== FIELDS.DATE)
+        fail("IllegalArgumentException", `the maximum of field ${field} is not available`);
+      const [year, month] = partsOf(this.#wall);
+      return partsOf(wallOf([year, month + 1, 0]))[2];
+    }
+
     set(...given) {
       const parts = partsOf(this.#wall);
       if (given.length > 2) parts.splice(0, given.length, ...given.map(Number));
@@ -167,6 +206,8 @@
     }
   }
   Object.assign(Calendar, FIELDS);
+  for (const [index, name] of mirth.dates.MONTHS.entries()) Calendar[name.toUpperCase()] = index;
+  for (const [index, name] of mirth.dates.DAYS.entries()) Calendar[name.toUpperCase()] = index + 1;
 
   provide("java.util", {
     Date: JavaDate,
@@ -184,5 +225,5 @@
     getCurrentDate: (layout) => formatAt(layout, Date.now()),
     convertDate: (from, to, text) => formatAt(to, getDate(from, text)),
   };
-  Object.assign(mirth.java, { JavaDate, Calendar, formatAt });
+  Object.assign(mirth.java, { JavaDate, Calendar, SimpleDateFormat, timeZone, formatAt });
 };

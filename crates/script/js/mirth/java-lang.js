@@ -17,6 +17,8 @@
   } = mirth.java;
 
   const valueText = (value) => (typeof value === "number" ? String(new Boxed(value)) : String(value));
+  /** Rhino shows a `char` as its number. */
+  const character = (value) => (typeof value === "number" ? String.fromCharCode(value) : String(value));
   const grouped = (digits) => digits.replace(/\d+/, (integer) => integer.replace(/\B(?=(\d{3})+$)/g, ","));
   /** Java rounds the decimal digits half up, where `toFixed` rounds the binary value. */
   const fixed = (value, places) => {
@@ -87,6 +89,10 @@
       return this.delete(at, at + 1);
     }
 
+    setCharAt(at, value) {
+      this.replace(at, at + 1, character(value));
+    }
+
     setLength(length) {
       this.delete(length, this.length());
     }
@@ -99,7 +105,7 @@
       return this.#text;
     }
   }
-  for (const name of ["length", "charAt", "indexOf", "lastIndexOf", "substring", "toString"])
+  for (const name of ["length", "isEmpty", "charAt", "indexOf", "lastIndexOf", "substring", "toString"])
     StringBuilder.prototype[name] = JavaString.prototype[name];
 
   const integers = (bits) => {
@@ -160,7 +166,12 @@
     Integer: boxes(integers(31), Boxed.isWhole),
     Long: boxes(integers(63), Boxed.isWhole),
     Double: boxes(
-      Object.assign(Double, { parseDouble, valueOf: Double, isNaN: Number.isNaN }),
+      Object.assign(Double, {
+        parseDouble,
+        valueOf: Double,
+        toString: (value) => Double(value).toString(),
+        isNaN: Number.isNaN,
+      }),
       (value) => isNumber(value) && !Boxed.isWhole(value),
     ),
     Float: { parseFloat: (value) => Math.fround(parseDouble(value)) },
@@ -169,11 +180,20 @@
       Object.assign(JavaBoolean, {
         parseBoolean,
         valueOf: JavaBoolean,
+        toString: (value) => JavaBoolean(value).toString(),
         TRUE: new Boxed(true),
         FALSE: new Boxed(false),
       }),
       (value) => !isNumber(value),
     ),
+    Character: {
+      isDigit: (value) => /\p{Nd}/u.test(character(value)),
+      isLetter: (value) => /\p{L}/u.test(character(value)),
+      isLetterOrDigit: (value) => /[\p{L}\p{Nd}]/u.test(character(value)),
+      isUpperCase: (value) => /\p{Lu}/u.test(character(value)),
+      isLowerCase: (value) => /\p{Ll}/u.test(character(value)),
+      toString: (value) => string(character(value)),
+    },
     Math,
     Thread: { sleep() {} },
     System: {

@@ -33,6 +33,8 @@
   class Collection extends indexed((list, key) => /^\d+$/.test(key) && key < list.size(), "set") {
     /** As Java keeps them. */
     $values = [];
+    /** Of a view of a map, which takes the entry out of the map too. */
+    $onRemoval;
 
     constructor(start) {
       super();
@@ -46,6 +48,24 @@
     addAll(others) {
       for (const value of [...others]) this.add(value);
       return true;
+    }
+
+    containsAll(others) {
+      return [...others].every((value) => this.contains(value));
+    }
+
+    removeIf(test) {
+      return this.toArray().filter((value) => test(value) && this.$drop(value)).length > 0;
+    }
+
+    removeAll(others) {
+      const all = [...others];
+      return this.removeIf((value) => all.some((other) => same(other, value)));
+    }
+
+    retainAll(others) {
+      const all = [...others];
+      return this.removeIf((value) => !all.some((other) => same(other, value)));
     }
 
     size() {
@@ -64,11 +84,20 @@
       return this.indexOf(value) >= 0;
     }
 
+    $drop(value) {
+      const at = this.indexOf(value);
+      if (at < 0) return false;
+      this.$onRemoval?.(this.$values[at]);
+      this.$values.splice(at, 1);
+      return true;
+    }
+
     remove(value) {
-      return this.contains(value) && this.$values.splice(this.indexOf(value), 1).length > 0;
+      return this.$drop(value);
     }
 
     clear() {
+      for (const value of this.$values) this.$onRemoval?.(value);
       this.$values = [];
     }
 
@@ -116,6 +145,24 @@
     append(value) {
       this.add(value);
       return this;
+    }
+
+    get length() {
+      return this.size();
+    }
+
+    addAll(...all) {
+      const at = all.length > 1 ? all[0] : this.size();
+      this.$values = this.$values.slice(0, at).concat([...all.at(-1)].map(stored), this.$values.slice(at));
+      return true;
+    }
+
+    equals(other) {
+      return (
+        other instanceof ArrayList &&
+        other.size() === this.size() &&
+        this.$values.every((value, index) => same(value, other.$values[index]))
+      );
     }
 
     get(index) {
@@ -226,11 +273,12 @@
     }
 
     keySet() {
-      return new LinkedHashSet(this.$keys);
+      return Object.assign(new LinkedHashSet(this.$keys), { $onRemoval: (key) => this.remove(key) });
     }
 
     values() {
-      return new ArrayList(this.$keys.map((key) => this.get(key)));
+      const $onRemoval = (value) => this.remove(this.$keys.find((key) => same(this.get(key), value)));
+      return Object.assign(new ArrayList(this.$keys.map((key) => this.get(key))), { $onRemoval });
     }
 
     entrySet() {
@@ -239,9 +287,11 @@
         value,
         getKey: () => key,
         getValue: () => value,
+        setValue: (other) => this.put(key, other),
         toString: () => `${key}=${value}`,
       });
-      return new ArrayList(this.$keys.map((key) => entry(given(key))));
+      const entries = new ArrayList(this.$keys.map((key) => entry(given(key))));
+      return Object.assign(entries, { $onRemoval: ({ key }) => this.remove(key) });
     }
 
     forEach(visit) {
@@ -271,12 +321,27 @@
     }
   }
 
+  class Random {
+    constructor(seed) {
+      if (seed !== undefined) fail("IllegalArgumentException", "a Random with a seed is not available");
+    }
+
+    nextInt(bound) {
+      return Math.floor(Math.random() * (bound ?? 2 ** 32)) | 0;
+    }
+
+    nextDouble() {
+      return Math.random();
+    }
+  }
+
   const listOf = (...values) =>
     new ArrayList(values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
   const collections = { ArrayList, LinkedHashSet, HashSet, TreeSet, LinkedHashMap, HashMap, TreeMap };
   provide("java.util", {
     ...collections,
     Collection,
+    Random,
     LinkedList: ArrayList,
     Vector: ArrayList,
     List: { of: listOf, [Symbol.hasInstance]: (value) => value instanceof ArrayList },

@@ -27,18 +27,21 @@
     Upper: "A-Z",
     Lower: "a-z",
     Punct: "!-\\/:-@\\[-`\\{-~",
-    Space: "\\s",
+    Space: " \\t-\\r",
     Cntrl: "\\x00-\\x1f\\x7f",
     Print: " -~",
     ASCII: "\\x00-\\x7f",
     InCombiningDiacriticalMarks: "\\u0300-\\u036f",
   };
+  const LAST_LINE_END = "(?=\\r?\\n?(?![^]))";
   const ANCHORS = {
     "\\A": "(?<![^])",
     "\\z": "(?![^])",
-    "\\Z": "(?=\\r?\\n?(?![^]))",
+    "\\Z": LAST_LINE_END,
     "\\R": "(?:\\r\\n|[\\r\\n])",
   };
+  /** Java's `\s` is ASCII, so it leaves a no-break space alone. */
+  const BLANKS = { "\\s": " \\t-\\r", "\\h": " \\t\\xa0\\u1680\\u180e\\u2000-\\u200a\\u202f\\u205f\\u3000" };
   const quoted = (value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
   /** A pattern of Java's. What JavaScript would read otherwise is refused. */
@@ -46,7 +49,7 @@
     const [, inline = "", body] = /^(?:\(\?([ims]+)\))?([\s\S]*)/.exec(String(given));
     let isInClass = false;
     const source = body.replace(
-      /\\Q([\s\S]*?)(?:\\E|$)|\\([pP])\{(\w+)\}|\\[\s\S]|&&|[[\]]/g,
+      /\\Q([\s\S]*?)(?:\\E|$)|\\([pP])\{(\w+)\}|\\[\s\S]|&&|[[\]$]/g,
       (piece, literal, sign, name) => {
         if (literal !== undefined) return quoted(literal);
         if (name in CLASSES && (sign === "p" || !isInClass))
@@ -54,6 +57,10 @@
         if (isInClass && (piece === "&&" || piece === "["))
           fail("PatternSyntaxException", "a class within a class is not available");
         if (piece === "[" || piece === "]") isInClass = piece === "[";
+        if (piece in BLANKS) return isInClass ? BLANKS[piece] : `[${BLANKS[piece]}]`;
+        if (isInClass) return piece;
+        if (piece.toLowerCase() in BLANKS) return `[^${BLANKS[piece.toLowerCase()]}]`;
+        if (piece === "$" && !(flags + inline).includes("m")) return LAST_LINE_END;
         return ANCHORS[piece] ?? piece;
       },
     );
@@ -83,7 +90,9 @@
     #value;
 
     constructor(value = "", charset = "UTF-8") {
-      this.#value = value instanceof Int8Array ? mirth.java.decode(value, charset) : String(value);
+      if (typeof value === "string") this.#value = value;
+      else if (value instanceof Int8Array) this.#value = mirth.java.decode(value, charset);
+      else this.#value = value instanceof Uint16Array ? String.fromCharCode(...value) : String(value);
     }
 
     [Symbol.toPrimitive]() {
@@ -125,13 +134,17 @@
     trim,
     strip: (value) => value.trim(),
     concat: (value, other) => value + other,
-    replace: (value, part, other) => value.split(String(part)).join(String(other)),
+    replace: (value, part, other) =>
+      part instanceof RegExp
+        ? fail("IllegalArgumentException", "a Java string's `replace` takes no pattern")
+        : value.split(String(part)).join(String(other)),
     replaceAll: (value, source, other) => value.replace(pattern(source, "g"), replacement(other)),
     replaceFirst: (value, source, other) => value.replace(pattern(source), replacement(other)),
     matches: (value, source) => whole(pattern(source)).test(value),
     split: (value, source, limit) => split(value, pattern(source, "g"), limit),
     getBytes: (value, charset = "UTF-8") => mirth.java.encode(value, charset),
-    toCharArray: (value) => value.split(""),
+    toCharArray: (value) => Uint16Array.from(value.split(""), (unit) => unit.charCodeAt(0)),
+    contentEquals: (value, other) => value === String(other),
     hashCode: hash,
     toString: (value) => value,
     valueOf: (value) => value,
@@ -242,9 +255,15 @@
       },
     );
 
-  /** Makes classes known under a package. Rhino lets a class be called without `new`. */
+  const constructible = (method) =>
+    function call(...all) {
+      return method(...all);
+    };
+  /** Makes classes known under a package. Rhino lets a class be called without `new`, and a static method with it. */
   const provide = (path, classes) => {
     for (const [name, kind] of Object.entries(classes)) {
+      for (const key of Object.keys(kind))
+        if (typeof kind[key] === "function" && !kind[key].prototype) kind[key] = constructible(kind[key]);
       known.set(
         `${path}.${name}`,
         typeof kind === "function" ? new Proxy(kind, { apply: (_, __, all) => new kind(...all) }) : kind,
@@ -253,19 +272,26 @@
     }
   };
   const pathOf = (imported) => String(imported).slice("[JavaPackage ".length, -1);
-  const importClasses = (isWanted) => {
+  /** Adds classes, and those of packages, to a scope. They hide no global. */
+  const importInto = (scope, all) => {
+    const packages = all.map((each) => (each instanceof Object ? undefined : pathOf(each)));
     for (const [path, kind] of known) {
-      const name = path.slice(path.lastIndexOf(".") + 1);
-      if (isWanted(path, name, kind) && !(name in globalThis)) globalThis[name] = kind;
+      const at = path.lastIndexOf(".");
+      const isWanted = all.includes(kind) || packages.includes(path.slice(0, at));
+      if (isWanted && !(path.slice(at + 1) in globalThis)) scope[path.slice(at + 1)] = kind;
     }
+    return scope;
   };
+  function JavaImporter(...all) {
+    return importInto({}, all);
+  }
 
   for (const name of ["java", "javax", "org", "com", "net"]) mirth.globals[name] = packageOf(name);
   Object.assign(mirth.globals, {
     Packages: packageOf(""),
-    importPackage: (...all) =>
-      importClasses((path, name) => all.some((each) => path === `${pathOf(each)}.${name}`)),
-    importClass: (...all) => importClasses((_, __, kind) => all.includes(kind)),
+    importPackage: (...all) => void importInto(globalThis, all),
+    importClass: (...all) => void importInto(globalThis, all),
+    JavaImporter,
   });
 
   mirth.java = { JavaString, JavaError, Boxed, string, stored, given, fail, provide, known };

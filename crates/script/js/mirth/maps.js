@@ -5,8 +5,18 @@
   const { HashMap, LinkedHashMap, given, stored, fail } = mirth.java;
   const { pack, unpack } = mirth.storage;
 
-  const filled = (packed = {}) =>
-    new HashMap({ $entries: Object.entries(packed).map(([key, value]) => [key, unpack(value)]) });
+  /** Its `get` falls back on `sourceMap`, as old channels expect. */
+  class ChannelMap extends HashMap {
+    get(key) {
+      return this.containsKey(key) ? super.get(key) : open("sourceMap").get(key);
+    }
+  }
+
+  const entriesOf = (map) => [...map.$entries];
+  mirth.storage.kinds.set("ChannelMap", [ChannelMap, entriesOf, ($entries) => new HashMap({ $entries })]);
+
+  const filled = (packed = {}, Kind = HashMap) =>
+    new Kind({ $entries: Object.entries(packed).map(([key, value]) => [key, unpack(value)]) });
   const packed = (map) => Object.fromEntries([...map.$entries].map(([key, value]) => [key, pack(value)]));
 
   /** Of what another channel left, only what it forwards is kept, as the `sourceMap`. */
@@ -131,6 +141,7 @@
           Object.fromEntries(
             Object.entries(variables()).filter(([key]) => key !== "$mirth" && key !== "http"),
           ),
+          ChannelMap,
         ),
     ],
     sourceMap: ["$s", sourceMap],
@@ -198,5 +209,5 @@
   const samples = Object.fromEntries(NAMES.map((name) => [name, sampleOf(name)]));
 
   mirth.maps = { NAMES, open, find, chosen, notes, variables, save, withinKey, samples };
-  mirth.classes.push(DurableMap);
+  mirth.classes.push(DurableMap, ChannelMap);
 };

@@ -6,6 +6,18 @@
     Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
   const isPlain = (value) => [Object.prototype, null].includes(Object.getPrototypeOf(value));
 
+  const calendarOf = ([instant, zone]) => {
+    const calendar = new java.Calendar(java.timeZone(zone));
+    calendar.setTime(instant);
+    return calendar;
+  };
+  const formatOf = ([layout, zone, isLenient]) => {
+    const format = new java.SimpleDateFormat(layout);
+    format.setTimeZone(java.timeZone(zone));
+    format.setLenient(isLenient);
+    return format;
+  };
+
   /** By tag: the class, what is kept of a value, and how it is made again. */
   const kinds = new Map(
     Object.entries({
@@ -21,6 +33,9 @@
       XMLList: [xml.List, xml.toMarkup, mirth.globals.XMLList],
       JsDate: [Date, Number, (kept) => new Date(kept)],
       Date: [java.JavaDate, (value) => value.getTime(), (kept) => new java.JavaDate(kept)],
+      Calendar: [java.Calendar, (value) => value.$state, calendarOf],
+      SimpleDateFormat: [java.SimpleDateFormat, (value) => value.$state, formatOf],
+      BigDecimal: [java.BigDecimal, String, (kept) => new java.BigDecimal(kept)],
       Time: [java.Time, Object.values, (kept) => new java.Time(...kept)],
       Bytes: [Int8Array, java.toBase64, java.fromBase64],
     }),

@@ -3,7 +3,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use futures::StreamExt;
-use heptad_integration_tests::{Engine, Message, Receiver, Site, control_ids};
+use heptad_config::Tls;
+use heptad_integration_tests::{
+    Engine, Message, Page, Receiver, Service, Site, control_ids, free_address, http_client,
+};
 use serde_json::{Value, json};
 
 fn cases() -> PathBuf {
@@ -57,6 +60,80 @@ async fn each_imported_channel_sends_what_mirth_sent() {
     let folders =
         fs::read_dir(cases()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
     futures::stream::iter(folders).for_each_concurrent(2, compare).await;
+}
+
+/// What each script returns. They are destinations that follow each other, and get a file `in.hl7`.
+async fn results(scripts: &[&str]) -> Vec<Value> {
+    let mut yaml =
+        "sources: { in: {} }\nlinks: { out: { folder: { path: out } } }\ndestinations:\n".to_owned();
+    let site = Site::empty();
+    for (number, code) in scripts.iter().enumerate() {
+        site.write(&format!("{number}.js"), format!("msg = String(function () {{ {code} }}())"));
+        let after = number.checked_sub(1).map(|last| format!("after: d{last},")).unwrap_or_default();
+        let script = format!("channel: C, connector: D{number}, outbound: RAW, transformer: {number}.js");
+        yaml += &format!(
+            "  d{number}: {{ link: out, {after} transform: [script: {{ mirth: {{ {script} }} }}] }}\n"
+        );
+    }
+    site.write("heptad.yaml", yaml);
+    site.drop_messages("in.hl7", &[Message::adt("A", "P1")]);
+    let mut route = site.command(&["route", "in.hl7", "--source", "in", "--json"]);
+    let printed = route.env("TZ", "UTC").output().await.unwrap().stdout;
+    let entries: Value = serde_json::from_slice(&printed).unwrap();
+    let result = |tried: &Value| tried["sent"].get(0).map_or(&tried["parked"], |sent| &sent["text"]).clone();
+    entries[0]["destinations"].as_array().unwrap().iter().map(result).collect()
+}
+
+#[tokio::test]
+async fn java_and_dates_give_what_rhino_gave() {
+    let recorded = fs::read_to_string(cases().join("rhino.txt")).unwrap();
+    let (scripts, expected): (Vec<_>, Vec<_>) =
+        recorded.lines().filter_map(|line| line.split_once(" ⟹ ")).unzip();
+    let results = results(&scripts).await;
+    assert_eq!(results.len(), scripts.len());
+    for ((script, expected), result) in scripts.iter().zip(expected).zip(results) {
+        assert_eq!(result, expected, "{script}");
+    }
+}
+
+#[tokio::test]
+async fn channel_map_keeps_formats_and_falls_back_on_source_map() {
+    let put = "var c = java.util.Calendar.getInstance(); c.setTimeInMillis(0); $c('c', c);
+        var f = new java.text.SimpleDateFormat('HH:mm'); f.setTimeZone(java.util.TimeZone.getTimeZone('GMT+2'));
+        $c('f', f); $c('n', new java.math.BigDecimal('1.50')); return connector";
+    let get =
+        "return [$c('f').format($c('c').getTime()), $c('n'), channelMap.get('originalFilename'), $c('none')]";
+    assert_eq!(results(&[put, get]).await, ["D0", "02:00,1.50,in.hl7,"]);
+}
+
+#[tokio::test]
+async fn a_listener_wraps_its_request_and_the_postprocessor_answers_from_the_raw_message() {
+    let (engine, address) = (Engine::new("").await, free_address());
+    let postprocessor = "var request = new XML(message.getConnectorMessages().get(0).getRawData());
+        return [request.Method, request.Parameters.ward, request.Header['X-Site'], request.Content].join();";
+    let channel = format!(
+        "<channel version='4.5.2'><name>Web</name><sourceConnector><transportName>HTTP Listener</transportName><properties>
+         <listenerConnectorProperties><host>127.0.0.1</host><port>{}</port></listenerConnectorProperties>
+         <sourceConnectorProperties><responseVariable>Postprocessor</responseVariable></sourceConnectorProperties>
+         <xmlBody>true</xmlBody><includeMetadata>true</includeMetadata><responseContentType>text/plain</responseContentType></properties>
+         <transformer><inboundDataType>XML</inboundDataType><outboundDataType>XML</outboundDataType>
+         <elements><JavaScriptStep><script>delete msg.Content;</script></JavaScriptStep></elements></transformer>
+         </sourceConnector><postprocessingScript>{postprocessor}</postprocessingScript></channel>",
+        address.port()
+    );
+    let import = Site::empty();
+    import.write("web.xml", channel);
+    import.run(&["import", "mirth", "web.xml", "--into", "."]).await;
+    for script in ["channels/web/source-transformer.js", "channels/web/postprocessor.js"] {
+        engine.write(script, fs::read(import.path(script)).unwrap());
+    }
+    engine.configure(&fs::read_to_string(import.path("channels/web.yaml")).unwrap());
+    engine.start_all();
+    engine.ready(Service::Ingest).await;
+
+    let request = http_client(&Tls::default()).post(format!("http://{address}/?ward=ICU"));
+    let answer = Page::of(request.header("x-site", "north").body("a < b")).await;
+    assert_eq!((answer.status, &*answer.text), (200, "POST,ICU,north,a < b"));
 }
 
 #[tokio::test]
