@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use heptad_script::Dialect;
+use regex::Regex;
 
 use crate::channel::{Draft, Entry, SECTIONS};
 use crate::element::Element;
@@ -17,6 +19,11 @@ use crate::{Export, proof};
 const PASSWORDS: &str = "passwords.yaml";
 const PASSWORDS_HEADING: &str =
     "# The entries that hold a password. Keep this file out of version control.\n";
+
+/// A text that is given to a name or a key such as `password`.
+static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+    crate::pattern(r#"(?i)(passw(or)?d|pwd|secret|api_?key)(\s*[:=]|['"]\s*[:,])\s*['"][^'"]+['"]"#)
+});
 
 /// An entry, with the index of its channel if it has one.
 type Owned = (Option<usize>, Entry);
@@ -145,6 +152,7 @@ impl Site {
             site.add_document(&file, heading, &entries, &mut places);
         }
         site.add_scripts(&context, &drafts);
+        drafts.iter_mut().for_each(|draft| site.note_passwords(draft));
         site.channels =
             drafts.into_iter().zip(tests).map(|(draft, tests)| report_of(draft, tests, &places)).collect();
         site.add("REPORT.md", report::markdown(&site.channels, &left_out), false);
@@ -187,6 +195,16 @@ impl Site {
             }
         }
         self.add(file, text, file.ends_with(PASSWORDS));
+    }
+
+    /// Those that stay in a channel's scripts, since no call shows what they are for.
+    fn note_passwords(&self, draft: &mut Draft) {
+        let words =
+            "This looks like a password. Move it to the lookup `configurationMap`, and read it with `$cfg`";
+        for path in draft.files.keys().filter(|path| path.ends_with(".js")) {
+            let lines = (1..).zip(self.files[path].text.lines()).filter(|(_, line)| PASSWORD.is_match(line));
+            draft.notes.extend(lines.map(|(line, _)| Note::at(State::Ready, path, line, words.to_owned())));
+        }
     }
 
     /// Every code template is written, used or not.

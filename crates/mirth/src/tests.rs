@@ -90,6 +90,12 @@ fn what_is_not_understood_is_named_with_its_line() {
         ("tidy(msg);", "`tidy` is defined nowhere"),
         ("$('x').frobnicate();", "the method `frobnicate`"),
         ("$r('d1');", "a destination's response"),
+        ("for (var pair in Iterator({})) ;", "`Iterator` is not available"),
+        ("java.security.MessageDigest.getInstance('MD5');", "only SHA-1 and SHA-2"),
+        ("globalMap.put('f', function () {});", "A function in a map"),
+        ("function f() {} $gc('f', f);", "A function in a map"),
+        ("var tools = { n: 1, f: x => x }; $g('tools', tools);", "A function in a map"),
+        ("function Ward() {} channelMap.put('ward', new Ward());", "A function in a map"),
     ] {
         let site = import(&[&channel("A", &script(code), SENDER)]);
         assert_eq!(
@@ -165,4 +171,19 @@ fn a_second_channel_on_a_port_is_disabled_and_a_missing_one_is_stood_in_for() {
         notes(&site, 1).contains("`a` has the same port")
             && site.files["channels/b.yaml"].text.contains("enabled: false")
     );
+}
+
+#[test]
+fn data_in_a_map_needs_no_attention() {
+    let code =
+        "function f() { return 1; } var n = { a: f() }; $g('n', n); $g('m', f()); $g('d', new Date());";
+    let site = import(&[&channel("A", &script(code), SENDER)]);
+    assert_eq!(notes(&site, 0), "");
+}
+
+#[test]
+fn a_password_that_stays_in_a_script_is_pointed_out() {
+    let site = import(&[&channel("A", &script("$g('user', 'lab');\n$g('dbPassword', 's3cret');"), SENDER)]);
+    assert_eq!((site.channels[0].state, site.channels[0].notes.len()), (State::Ready, 1));
+    assert!(notes(&site, 0).starts_with("channels/a/source-transformer.js:3: This looks like a password"));
 }

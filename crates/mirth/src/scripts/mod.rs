@@ -1,6 +1,7 @@
 //! Scripts: made from Mirth's steps, written to files, and reviewed for what they need.
 
 mod databases;
+mod maps;
 mod review;
 pub(crate) mod rules;
 pub(crate) mod steps;

@@ -205,6 +205,23 @@ impl Review {
                     "The configuration map has no `{key}`. Import the map too, or add the key to the lookup `configurationMap`"
                 ));
             }
+            "Iterator" if !script.usage.declared.contains(root) => {
+                return Some(
+                    "Rhino's `Iterator` is not available. Use `for each`, or `Object.entries`".to_owned(),
+                );
+            }
+            _ if path.ends_with("MessageDigest.getInstance") && !key.to_uppercase().starts_with("SHA") => {
+                return Some(
+                    "`MessageDigest` has only SHA-1 and SHA-2 here. Check which hash this line needs"
+                        .to_owned(),
+                );
+            }
+            _ if super::maps::puts_code(script, reference) => {
+                return Some(
+                    "A function in a map lasts only as long as this script. Make it a code template"
+                        .to_owned(),
+                );
+            }
             _ if OF_STAGES.split_whitespace().any(|name| name == root) => return None,
             _ => {}
         }
@@ -218,6 +235,7 @@ impl Review {
         let packages = self
             .calls_of("importPackage")
             .chain(self.calls_of("importClass"))
+            .chain(self.calls_of("JavaImporter"))
             .flat_map(|(_, _, arguments)| arguments);
         let mut imported = packages.filter_map(|package| match package {
             Value::Path(package) => {
