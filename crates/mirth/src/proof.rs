@@ -68,6 +68,9 @@ fn test(draft: &Draft, message: &Element, folder: &str, site: &mut Site) -> Resu
     if message.is_not("processed") {
         return Err("Mirth had not finished with them");
     }
+    if source.text("status") == "ERROR" && !is_readable(draft.channel, raw) {
+        return Err("they are not in their channel's data type");
+    }
     let given = source
         .find("sourceMapContent/content")
         .map(|map| map.find("m").unwrap_or(map))
@@ -122,6 +125,16 @@ fn test(draft: &Draft, message: &Element, folder: &str, site: &mut Site) -> Resu
     let expected = expected.nonempty().ok_or("nothing of them was sent")?;
     files.into_iter().for_each(|(path, text)| site.add(&path, text, true));
     Ok(Map([test.0, expected.0].concat()))
+}
+
+/// A test needs a message that its source can read.
+fn is_readable(channel: &Element, raw: &str) -> bool {
+    match channel.text("sourceConnector/transformer/inboundDataType") {
+        "HL7V2" => raw.trim_start().starts_with("MSH"),
+        "JSON" => serde_json::from_str::<serde::de::IgnoredAny>(raw).is_ok(),
+        "XML" | "HL7V3" => Element::parse(raw).is_ok_and(|top| top.children.len() == 1),
+        _ => true,
+    }
 }
 
 /// None where Mirth kept no record, or the link sends no message.

@@ -187,3 +187,16 @@ fn a_password_that_stays_in_a_script_is_pointed_out() {
     assert_eq!((site.channels[0].state, site.channels[0].notes.len()), (State::Ready, 1));
     assert!(notes(&site, 0).starts_with("channels/a/source-transformer.js:3: This looks like a password"));
 }
+
+#[test]
+fn a_message_that_neither_engine_can_read_gives_no_test() {
+    let message = |raw: &str| {
+        format!(
+            "<message><channelId>id-A</channelId><connectorMessages><entry><int>0</int><connectorMessage><status>ERROR</status>\
+             <raw><content>{raw}</content></raw></connectorMessage></entry></connectorMessages></message>"
+        )
+    };
+    let site = import(&[&channel("A", "", SENDER), &message("ping"), &message("MSH|^~|A")]);
+    assert_eq!(site.channels[0].tests, 1);
+    assert!(site.files["REPORT.md"].text.contains("1 of the messages gave no test, since they are not in"));
+}
