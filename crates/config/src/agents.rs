@@ -26,6 +26,7 @@ pub struct Agent {
     pub schedule: Option<Schedule>,
     /// Subscribes a record for each patient seen in these schemas.
     pub enrol: Vec<Enrol>,
+    /// What it files, and from where.
     pub handlers: Vec<Handler>,
     /// The zone of sources' times that have no offset. Default: the schedule's, or else the machine's.
     zone: Option<Zone>,

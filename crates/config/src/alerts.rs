@@ -113,7 +113,9 @@ pub struct Silence {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct QueueLimits {
+    /// In place of `queue_depth`.
     pub depth: Option<u64>,
+    /// In place of `queue_age`.
     pub age: Option<TimeSpan>,
 }
 
@@ -121,6 +123,7 @@ pub struct QueueLimits {
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
+    /// Where to post.
     pub url: Secret,
     /// Added to each request. Give a secret as `${NAME}`.
     #[serde(default)]
@@ -147,11 +150,15 @@ pub struct Email {
     pub security: MailSecurity,
     /// A private authority that vouches for the server.
     pub ca: Option<LocalPath>,
+    /// Who signs in to the server. Default: nobody.
     pub user: Option<String>,
+    /// The password of `user`.
     pub password: Option<Secret>,
     /// The name that Heptad greets the server with. Default: this host's full name, or else the domain of `from`.
     pub hello: Option<String>,
+    /// The sender's address.
     pub from: String,
+    /// The addresses to tell.
     pub to: Vec<String>,
 }
 

@@ -73,6 +73,7 @@ pub struct Config {
     /// More files with the same sections, or patterns such as feeds/*.yaml.
     #[schemars(extend("type" = ["array", "string"]))]
     include: Vec<String>,
+    /// Scripts' libraries and limits.
     pub scripts: scripts::Scripts,
     /// The databases and web services that scripts may call, by name.
     pub connections: BTreeMap<String, scripts::Connection>,
@@ -86,6 +87,7 @@ pub struct Config {
     pub broker: broker::Broker,
     pub services: services::Services,
     pub console: console::Console,
+    /// How services and people sign in.
     pub access: access::Access,
     pub alerts: alerts::Alerts,
     /// Settings of each set of tables, by prefix.
@@ -97,6 +99,7 @@ pub struct Config {
     pub links: BTreeMap<String, links::Link>,
     /// Priorities, by queue name.
     pub queues: BTreeMap<queues::QueueName, queues::Queue>,
+    /// What holds for all links.
     pub scheduler: links::Scheduler,
     /// What keeps patients' records in step with their sources, by name.
     pub agents: BTreeMap<String, agents::Agent>,

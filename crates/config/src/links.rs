@@ -36,21 +36,28 @@ const KINDS: &str = "`mllp`, `folder`, `http`, `script`, `sftp`, `s3`, `database
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Link {
+    /// Sends over MLLP.
     #[serde(deserialize_with = "present")]
     pub mllp: Option<MllpLink>,
+    /// Writes files into a folder.
     #[serde(deserialize_with = "present")]
     pub folder: Option<FolderLink>,
+    /// Sends HTTP requests.
     #[serde(deserialize_with = "present")]
     pub http: Option<HttpLink>,
     /// Runs for each copy, and sends it through `connections`.
     #[serde(deserialize_with = "present")]
     pub script: Option<ScriptSource>,
+    /// Writes files to an SFTP server.
     #[serde(deserialize_with = "present")]
     pub sftp: Option<Box<SftpLink>>,
+    /// Writes files into an S3 bucket.
     #[serde(deserialize_with = "present")]
     pub s3: Option<Box<S3Link>>,
+    /// Runs SQL for each copy.
     #[serde(deserialize_with = "present")]
     pub database: Option<Box<DatabaseLink>>,
+    /// Sends e-mail.
     #[serde(deserialize_with = "present")]
     pub email: Option<Box<EmailLink>>,
     /// The source that takes each copy as a new message.

@@ -32,7 +32,9 @@ impl Default for Scripts {
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Connection {
+    /// A database, for `db(name)`.
     pub database: Option<DatabaseConnection>,
+    /// A web service, for `http(name)`.
     pub http: Option<HttpConnection>,
 }
 
@@ -53,6 +55,7 @@ pub struct DatabaseConnection {
 pub struct HttpConnection {
     /// Scripts reach only what is under it.
     pub url: Secret,
+    /// How to sign in.
     pub auth: Option<Auth>,
     /// Added to each request. Scripts cannot read them.
     #[serde(default)]
@@ -60,6 +63,7 @@ pub struct HttpConnection {
     /// For the whole of a request and its answer. Default: 10s.
     #[serde(default = "default_timeout")]
     pub timeout: TimeSpan,
+    /// For an https URL: a private authority, or a client certificate.
     #[serde(default)]
     pub tls: Tls,
 }

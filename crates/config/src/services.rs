@@ -10,10 +10,15 @@ use crate::{Address, Config, Findings, Tls};
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Services {
+    /// Where ingest is.
     pub ingest: Endpoint,
+    /// Where the store is.
     pub store: Endpoint,
+    /// Where the router is.
     pub router: Endpoint,
+    /// Where the scheduler is.
     pub scheduler: Endpoint,
+    /// Where the console serves gRPC. Its pages are at the `listen` of the section `console`.
     pub console: Endpoint,
     /// Turns TLS on. Services show `certificate`; whoever calls them trusts `ca`, or else the system's authorities.
     #[serde(deserialize_with = "present")]

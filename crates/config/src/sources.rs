@@ -46,18 +46,24 @@ const MESSAGE_SIZES: RangeInclusive<u64> = 1000..=120 << 20;
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Source {
+    /// Takes files from a folder.
     #[serde(deserialize_with = "present")]
     pub folder: Option<FolderSource>,
+    /// Takes messages over MLLP.
     #[serde(deserialize_with = "present")]
     pub mllp: Option<MllpSource>,
     #[serde(deserialize_with = "present")]
     pub timer: Option<TimerSource>,
+    /// Takes messages by HTTP.
     #[serde(deserialize_with = "present")]
     pub http: Option<Box<HttpSource>>,
+    /// Takes files from an SFTP server.
     #[serde(deserialize_with = "present")]
     pub sftp: Option<Box<SftpSource>>,
+    /// Takes files from an S3 bucket.
     #[serde(deserialize_with = "present")]
     pub s3: Option<Box<S3Source>>,
+    /// Takes each row of a query as a message.
     #[serde(deserialize_with = "present")]
     pub database: Option<Box<DatabaseSource>>,
     /// With false, it takes nothing in. Default: true.
@@ -66,6 +72,7 @@ pub struct Source {
     pub format: Format,
     /// For JSON and text. Default: whole, but JSON Lines item by item.
     pub take: Option<Take>,
+    /// How to read the format `csv`.
     pub csv: CsvOptions,
     pub labels: Labels,
     /// Runs once for each message, before any destination is matched. What is stored is what was received.
@@ -96,10 +103,11 @@ pub struct Source {
     pub order_by: Option<OrderKey>,
     /// How many lanes share the values of `order_by`. Default: 8.
     pub lanes: Option<u32>,
+    /// Its share of the engine when that is behind, from 20 to 100. Default: 50.
     pub priority: Priority,
 }
 
-/// A change to it is none to its source, whose connections stay open.
+// A change to it is none to its source, whose connections stay open. (A doc comment would reach the schema.)
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct AmongRules<T>(pub(crate) Arc<T>);

@@ -27,6 +27,7 @@ pub enum Stage {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RefusalRule {
+    /// The messages to refuse.
     #[serde(rename = "match")]
     tests: Match,
     /// What the sender is told. It is a template.

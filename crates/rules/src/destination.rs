@@ -27,6 +27,7 @@ pub struct Bin {
     /// The sources that it takes from. Default: all.
     #[serde(deserialize_with = "given")]
     sources: Option<OneOrMore<String>>,
+    /// What a message must pass to be binned.
     #[serde(rename = "match")]
     tests: Match,
 }
@@ -42,8 +43,10 @@ pub struct Destination {
     sources: Option<OneOrMore<String>>,
     /// An earlier destination. This one starts from its variables, and is parked when its steps fail.
     pub after: Option<String>,
+    /// What a message must pass. Default: it takes everything.
     #[serde(default, rename = "match")]
     tests: Match,
+    /// The steps that change its copy. Default: the bytes are sent as received.
     #[serde(default)]
     transform: Steps,
     /// The character set to send in. Default: the message's own.
@@ -53,7 +56,9 @@ pub struct Destination {
     /// With false, it takes nothing. Default: true.
     #[serde(default = "yes")]
     pub enabled: bool,
+    /// The name of the link to send to.
     pub link: String,
+    /// Which of the link's queues. Default: DEFAULT.
     #[serde(default = "default_queue")]
     pub queue: String,
 }

@@ -15,8 +15,11 @@ static DEFAULT_SCHEMA: LazyLock<Prefix> = LazyLock::new(Prefix::default);
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Handler {
+    /// Files lab results.
     Labs(Source),
+    /// Files allergies.
     Allergies(Source),
+    /// Files immunizations.
     Immunizations(Source),
 }
 
@@ -70,9 +73,13 @@ pub struct Source {
     name: Option<String>,
     /// The engine's own HL7 tables. Default: HL7.
     schema: Option<Prefix>,
+    /// Reads the rows of a query.
     postgres: Option<Postgres>,
+    /// Reads a FHIR server.
     fhir: Option<Web>,
+    /// Reads a web service that gives JSON.
     json: Option<Web>,
+    /// Reads a folder of CCR files.
     ccr: Option<Ccr>,
     /// For an outside source: the authority whose numbers it knows patients by, such as NORTH or NORTH^MR.
     pub authority: String,
@@ -146,6 +153,7 @@ impl Source {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Postgres {
+    /// Starts with postgres://. Give it as `${NAME}` to keep its password out of the file.
     pub url: Secret,
     /// Gives one patient's rows. `$1` is the patient's number, as text.
     pub query: String,

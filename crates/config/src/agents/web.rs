@@ -17,6 +17,7 @@ use crate::{Auth, Secret, Tls};
 pub struct Web {
     /// For `fhir`, the server's base. For `json`, one patient's items, with `{patient}` for the number.
     pub url: Secret,
+    /// How to sign in.
     pub auth: Option<Auth>,
     /// Added to each request. Give a secret as `${NAME}`.
     #[serde(default)]

@@ -25,6 +25,7 @@ macro_rules! reading_keys {
             /// The wait after a look that finds nothing. Default: 5s.
             #[serde(default = "crate::values::seconds::<5>")]
             pub poll: $crate::TimeSpan,
+            /// Which file comes first. Default: oldest_first.
             #[serde(default)]
             pub order: $crate::files::FileOrder,
             /// A file that changed more recently is left alone. Default: 1s in a folder, 5s over SFTP, and 0 in S3.

@@ -14,12 +14,16 @@ macro_rules! bucket_keys {
                 /// Default: us-east-1.
                 #[serde(default = "default_region")]
                 pub region: String,
+                /// The bucket's name.
                 pub bucket: String,
                 /// The folder within the bucket, such as in/.
                 #[serde(default)]
                 pub prefix: String,
+                /// The id of the access key.
                 pub access_key: Secret,
+                /// The secret of `access_key`.
                 pub secret_key: Secret,
+                /// For temporary credentials.
                 pub session_token: Option<Secret>,
                 /// For an https endpoint: a private authority, or a client certificate.
                 #[serde(default)]

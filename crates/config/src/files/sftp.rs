@@ -10,11 +10,13 @@ macro_rules! server_keys {
             $name {
                 /// Such as sftp.example.org:22.
                 pub address: Address,
+                /// Who logs in.
                 pub user: String,
                 /// A private key, in the form of OpenSSH, PEM or PuTTY.
                 pub key: Option<LocalPath>,
                 /// What `key` is encrypted with.
                 pub passphrase: Option<Secret>,
+                /// In place of `key`, or beside it.
                 pub password: Option<Secret>,
                 /// The server's public key or its SHA256 fingerprint, or a list of them. The first refusal prints it.
                 #[serde(default)]

@@ -18,9 +18,11 @@ pub struct EmailLink {
     /// Each is one address, or a template that gives one.
     #[schemars(extend("type" = ["array", "string"]))]
     pub to: Vec<String>,
+    /// Who else gets it, written as `to` is.
     #[serde(default)]
     #[schemars(extend("type" = ["array", "string"]))]
     pub cc: Vec<String>,
+    /// The sender's address.
     pub from: Option<String>,
     /// A template. Default: A message from Heptad.
     #[serde(default = "default_subject")]
@@ -39,7 +41,9 @@ pub struct EmailLink {
     security: MailSecurity,
     /// A private authority that vouches for the server.
     ca: Option<LocalPath>,
+    /// Who signs in to the server.
     user: Option<String>,
+    /// The password of `user`.
     password: Option<Secret>,
     /// The name that Heptad greets the server with.
     hello: Option<String>,

@@ -29,6 +29,7 @@ pub struct HttpLink {
     /// Sent as a form, in place of the message. Each value is a template, which may have {message}.
     #[serde(default)]
     pub form: BTreeMap<String, Secret>,
+    /// How to sign in.
     pub auth: Option<Auth>,
     /// Added to each request. Each value is a template. Give a secret as `${NAME}`.
     #[serde(default)]

@@ -13,7 +13,9 @@ use crate::{Config, TimeSpan};
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Acknowledge {
+    /// Steps that change the ACK.
     transform: SourceSteps,
+    /// A script that changes the ACK.
     script: AmongRules<Option<ScriptSource>>,
 }
 
@@ -26,8 +28,10 @@ pub struct Reply {
     /// After this, the sender gets a negative ACK. Default: 10s.
     #[serde(default = "seconds::<10>")]
     pub timeout: TimeSpan,
+    /// Steps that change the answer, or make it.
     #[serde(default)]
     transform: SourceSteps,
+    /// A script that changes the answer, or makes it.
     #[serde(default)]
     script: AmongRules<Option<ScriptSource>>,
 }

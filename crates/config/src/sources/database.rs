@@ -12,6 +12,7 @@ use crate::{DatabaseUrl, TimeSpan};
 #[serde(deny_unknown_fields)]
 pub struct DatabaseSource {
     pub url: DatabaseUrl,
+    /// The SQL that gives the rows.
     pub query: String,
     /// Runs for each accepted row, with its columns as `:name`, and must take it out of the query.
     pub done: Option<String>,

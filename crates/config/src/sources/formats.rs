@@ -28,9 +28,13 @@ pub struct CsvOptions {
 pub struct Labels {
     /// Default: a key named mrn or patient_id.
     patient_id: Option<Parsed<ValuePath>>,
+    /// The path of the patient's family name.
     family_name: Option<Parsed<ValuePath>>,
+    /// The path of the patient's given name.
     given_name: Option<Parsed<ValuePath>>,
+    /// The path of the message's own id.
     control_id: Option<Parsed<ValuePath>>,
+    /// The path of the message's type.
     r#type: Option<Parsed<ValuePath>>,
     /// Who gave out the patients' ids, as in PID-3.4. It is text, not a path.
     pub authority: Option<String>,

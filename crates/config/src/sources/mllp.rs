@@ -35,6 +35,7 @@ pub struct MllpSource {
     /// With `ca`, every sender must show a certificate that it vouches for.
     #[serde(default, deserialize_with = "present")]
     pub tls: Option<Tls>,
+    /// Which ACKs the sender gets. Default: auto.
     #[serde(default)]
     pub ack: AckMode,
     /// How long a sender is held while its message cannot be accepted. Default: 30s.

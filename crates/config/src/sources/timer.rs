@@ -21,6 +21,7 @@ pub struct TimerSource {
     cron: Option<Cron>,
     /// Default: the machine's.
     zone: Option<Zone>,
+    /// Returns a message, a list of messages, or nothing.
     pub script: ScriptSource,
 }
 

@@ -49,7 +49,7 @@ pub enum Command {
         #[arg(default_value = "heptad.d.ts")]
         file: std::path::PathBuf,
     },
-    /// Route stored messages again, under the present rules
+    /// Route stored messages again, under today's rules
     Replay(routing::replay::Arguments),
     /// Show which segments, fields and values messages have
     Profile(workbench::profile::Arguments),
@@ -57,10 +57,13 @@ pub enum Command {
     Validate(workbench::validate::Arguments),
     /// Copy files of messages, with invented people in place of the real ones
     Deidentify(workbench::deidentify::Arguments),
-    /// Show what the present rules send that differs from what older ones sent
+    /// Show what today's rules send that differs from what older ones sent
     Compare(workbench::compare::Arguments),
     /// Print a script that completes these commands in a shell
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// Your shell
+        shell: clap_complete::Shell,
+    },
     /// Run every service, with a private Postgres and NATS unless their URLs are set
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong

@@ -22,15 +22,20 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List the groups, or the messages of one (the default)
-    List { group: Option<String> },
+    List {
+        /// The group's id, as `heptad problems` lists it
+        group: Option<String>,
+    },
     /// Try a group's oldest 1,000 messages again, under today's settings and rules
     Retry {
+        /// The group's id, as `heptad problems` lists it
         group: String,
         #[command(flatten)]
         out_of_order: OutOfOrder,
     },
     /// Give up on a group's oldest 1,000 messages; they stay on record
     Discard {
+        /// The group's id, as `heptad problems` lists it
         group: String,
         /// Why; it is kept with each message
         #[arg(long, value_parser = NonEmptyStringValueParser::new())]

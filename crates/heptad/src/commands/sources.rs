@@ -29,11 +29,20 @@ enum Action {
     /// Show every source, its peers and its last message (the default)
     List,
     /// Stop taking messages: files stay where they are, and senders are held
-    Pause { source: String },
+    Pause {
+        /// The source's name
+        source: String,
+    },
     /// Go on after a pause
-    Resume { source: String },
+    Resume {
+        /// The source's name
+        source: String,
+    },
     /// Connect as the source does, and say which step fails; it takes no message
-    Test { source: String },
+    Test {
+        /// The source's name
+        source: String,
+    },
 }
 
 /// One source, as all replicas together see it.

@@ -84,7 +84,9 @@ impl fmt::Display for Numbers {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Dates {
+    /// The earliest, such as 2026-01-01.
     from: Option<Parsed<Period>>,
+    /// The latest, such as 2026-03.
     to: Option<Parsed<Period>>,
 }
 

@@ -104,8 +104,10 @@ struct Tests {
     /// Equal, with case and punctuation.
     #[serde(deserialize_with = "given")]
     exact: Option<OneOrMore<Text>>,
+    /// Starts with this text.
     #[serde(deserialize_with = "given")]
     prefix: Option<OneOrMore<Text>>,
+    /// Has this text anywhere.
     #[serde(deserialize_with = "given")]
     contains: Option<OneOrMore<Text>>,
     /// Found anywhere in the value, unless anchored with ^ and $.
@@ -114,8 +116,10 @@ struct Tests {
     /// Whether some occurrence is not blank.
     #[serde(deserialize_with = "given")]
     present: Option<bool>,
+    /// A plain number in a range.
     #[serde(deserialize_with = "given")]
     number: Option<Numbers>,
+    /// An HL7 time in a range.
     #[serde(deserialize_with = "given")]
     date: Option<Dates>,
     /// The name of a lookup that has the value as a key.
@@ -215,10 +219,18 @@ impl JsonSchema for Match {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let several = generator.subschema_for::<OneOrMore<Self>>();
+        let itself = generator.subschema_for::<Self>();
+        let script = generator.subschema_for::<crate::Script>();
         json_schema!({
             "description": "Paths such as PID-3.1 with their tests, which must all hold.",
             "type": ["object", "null"],
-            "properties": { "any": several, "all": several, "same": several, "script": generator.subschema_for::<crate::Script>(), "not": generator.subschema_for::<Self>() },
+            "properties": {
+                "any": { "description": "One of these must hold.", "allOf": [several] },
+                "all": { "description": "All of these must hold.", "allOf": [several] },
+                "same": { "description": "One segment or repetition must pass all of it.", "allOf": [several] },
+                "not": { "description": "This must not hold.", "allOf": [itself] },
+                "script": { "description": "JavaScript that must give true.", "allOf": [script] },
+            },
             "patternProperties": { r"^([A-Za-z][A-Za-z0-9]{2}(\[\d+\])?-\d|\$|vars\.|origin$)": generator.subschema_for::<Check>() },
             "additionalProperties": false,
         })

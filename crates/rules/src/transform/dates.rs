@@ -16,6 +16,7 @@ use crate::{Parsed, traps};
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Date {
+    /// The time to change.
     path: Parsed<Path>,
     /// How the value is written, such as "%m/%d/%Y". Default: as in HL7.
     from_format: Option<Parsed<Format>>,

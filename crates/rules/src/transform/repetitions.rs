@@ -75,6 +75,7 @@ impl Edit for AddRepetition {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FilterRepetitions {
+    /// The field, such as PID-3.
     path: Parsed<Field>,
     /// What a repetition must pass to stay.
     keep: Match,

@@ -29,6 +29,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Report {
+    /// How to lay it out.
     to: Layout,
     /// The most characters in a line. Lines break at spaces.
     wrap: Option<NonZeroUsize>,

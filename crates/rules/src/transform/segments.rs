@@ -237,6 +237,7 @@ impl Edit for ReorderSegments {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Renumber {
+    /// The segments, such as OBX.
     names: OneOrMore<Parsed<SegmentName>>,
     /// Counts on through the message, in place of starting again under each parent.
     #[serde(default)]

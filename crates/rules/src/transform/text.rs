@@ -19,7 +19,9 @@ use crate::{Parsed, Paths, traps};
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Replace {
+    /// Where to look.
     path: Parsed<Path>,
+    /// The regular expression to find.
     regex: Parsed<Regex>,
     /// `$1` or `${1}` is the first group, and `$$` a dollar sign.
     with: Text,
@@ -185,7 +187,9 @@ impl Edit for DropTrailingDelimiters {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Case {
+    /// What to change.
     path: Parsed<Path>,
+    /// The letter case that it gets.
     to: LetterCase,
 }
 
@@ -224,11 +228,13 @@ impl Edit for Case {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Pad {
+    /// The value to fill up.
     path: Parsed<Path>,
     /// In characters. A longer value stays whole.
     width: u16,
     /// One character.
     with: Parsed<char>,
+    /// Where to fill. Default: left.
     #[serde(default)]
     side: Side,
 }
@@ -261,6 +267,7 @@ impl Edit for Pad {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Truncate {
+    /// The value to cut.
     path: Parsed<Path>,
     /// In characters, of which an escape sequence is one.
     length: usize,

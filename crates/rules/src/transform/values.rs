@@ -35,6 +35,7 @@ enum Content {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SetKeys {
+    /// Where to write, such as PID-5.1.
     path: Parsed<Path>,
     /// Text, written as it is.
     #[serde(default, deserialize_with = "given")]
@@ -133,7 +134,9 @@ impl Edit for Set {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CopyField {
+    /// The path to read.
     pub from: Parsed<Path>,
+    /// The path to write.
     pub to: Parsed<Path>,
 }
 
@@ -205,6 +208,7 @@ impl Edit for Clear {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Map {
+    /// The value to translate.
     path: Parsed<Path>,
     /// The name of a table under `lookups`.
     lookup: Option<String>,

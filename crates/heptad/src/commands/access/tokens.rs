@@ -34,7 +34,10 @@ enum Action {
         expires: Option<TimeSpan>,
     },
     /// End a token and its console sessions, at once
-    Revoke { name: String },
+    Revoke {
+        /// The token's name
+        name: String,
+    },
 }
 
 fn roles() -> impl TypedValueParser<Value = Role> {

@@ -19,27 +19,43 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Show each configured agent with its next firing and its last run (the default)
+    /// Show each configured agent with its next and its last run (the default)
     List,
     /// Show an agent's past runs, with their counts and errors
-    Runs { name: String },
+    Runs {
+        /// The agent's name
+        name: String,
+    },
     /// Run an agent now, wait, and print its counts; fails if the run ends early
     Run {
+        /// The agent's name
         name: String,
         /// Count what would change, and change nothing
         #[arg(long)]
         dry_run: bool,
     },
-    /// Skip an agent's firings until it is resumed
-    Pause { name: String },
+    /// Skip an agent's scheduled runs until it is resumed
+    Pause {
+        /// The agent's name
+        name: String,
+    },
     /// Follow an agent's schedule again
-    Resume { name: String },
+    Resume {
+        /// The agent's name
+        name: String,
+    },
     /// Show the agents that the store knows, those outside the engine included
     Agents,
     /// Print a new secret for an agent outside the engine, or let a revoked agent in again
-    Register { name: String },
+    Register {
+        /// The agent's name
+        name: String,
+    },
     /// Shut an agent out of every record, at once
-    Revoke { name: String },
+    Revoke {
+        /// The agent's name
+        name: String,
+    },
 }
 
 /// A run with its counts at the top, where scripts look for them.

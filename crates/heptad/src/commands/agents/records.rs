@@ -25,28 +25,47 @@ enum Action {
     Create(Create),
     /// Show a record with its documents
     Show {
+        /// A patient's number, NUMBER^^^AUTHORITY, or the record's id
         record: String,
         /// Show earlier versions and archived documents too
         #[arg(long)]
         versions: bool,
     },
     /// Print a record as a FHIR R4 Bundle
-    Export { record: String },
+    Export {
+        /// A patient's number, NUMBER^^^AUTHORITY, or the record's id
+        record: String,
+    },
     /// Let an agent read and write a record
-    Subscribe { record: String, agent: String },
+    Subscribe {
+        /// A patient's number, NUMBER^^^AUTHORITY, or the record's id
+        record: String,
+        /// The agent's name
+        agent: String,
+    },
     /// Keep an agent from a record; enrolment never subscribes it again
-    Unsubscribe { record: String, agent: String },
+    Unsubscribe {
+        /// A patient's number, NUMBER^^^AUTHORITY, or the record's id
+        record: String,
+        /// The agent's name
+        agent: String,
+    },
     /// Bring two records of one patient together
     Merge {
+        /// A patient's number, NUMBER^^^AUTHORITY, or the record's id
         record: String,
         /// The record that survives
         #[arg(long, value_name = "RECORD")]
         into: String,
     },
     /// Undo a merge, given the record that was merged away
-    Unmerge { record: String },
+    Unmerge {
+        /// A patient's number, NUMBER^^^AUTHORITY, or the record's id
+        record: String,
+    },
     /// Give a number that is in the wrong record a record of its own
     Detach {
+        /// The number that does not belong in its record
         #[arg(value_name = "NUMBER^^^AUTHORITY")]
         identifier: String,
     },
@@ -77,12 +96,16 @@ struct List {
 
 #[derive(clap::Args)]
 struct Create {
+    /// The patient's numbers
     #[arg(required = true, value_name = "NUMBER^^^AUTHORITY", value_parser = identifier)]
     identifiers: Vec<PatientIdentifier>,
+    /// The patient's name
     #[arg(long, value_name = "FAMILY^GIVEN")]
     name: Option<String>,
+    /// The date of birth
     #[arg(long, value_name = "YYYY-MM-DD")]
     born: Option<jiff::civil::Date>,
+    /// The administrative sex
     #[arg(long, value_parser = ["male", "female", "other", "unknown"], ignore_case = true)]
     sex: Option<String>,
 }

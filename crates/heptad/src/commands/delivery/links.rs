@@ -30,6 +30,7 @@ enum Action {
     Move {
         #[command(flatten)]
         link: Link,
+        /// The link that takes them
         #[arg(long, value_name = "LINK")]
         to: String,
     },
@@ -43,6 +44,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Link {
+    /// The link's name
     link: String,
 }
 

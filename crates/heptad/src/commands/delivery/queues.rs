@@ -39,6 +39,7 @@ enum Action {
     Move {
         #[command(flatten)]
         queue: Queue,
+        /// The link that takes them
         #[arg(long, value_name = "LINK")]
         to: String,
     },
@@ -52,6 +53,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Queue {
+    /// The queue's name
     queue: String,
     /// Only on this link
     #[arg(long)]

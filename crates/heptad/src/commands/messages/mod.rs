@@ -38,7 +38,7 @@ enum Action {
     Resend(repair::ResendArguments),
     /// Send a corrected message as a new one, linked to the original
     Edit(edit::Arguments),
-    /// Read rejected messages again, under the source's present settings
+    /// Read rejected messages again, under today's settings of their source
     Resubmit(repair::ResubmitArguments),
     /// Give up on rejected or parked messages; they stay on record
     Discard(repair::DiscardArguments),
