@@ -29,23 +29,31 @@ interface Hl7Scope {
   segment(name: string): Hl7Segment | undefined;
 }
 
+/** One repetition of a field. */
 interface Hl7Repetition extends Hl7Scope {
+  /** Removes this repetition. */
   remove(): void;
 }
 
 /** Its paths mean what they do under `for_each`: itself, the segment that it is under, or those under it. */
 interface Hl7Segment extends Hl7Scope {
+  /** Such as OBX. */
   readonly name: string;
+  /** The segment that it is under. */
   readonly parent: Hl7Segment | undefined;
-  /** Takes a name, a line of HL7, or a segment to copy. Gives the new segment. */
+  /** Adds a segment after this one: a name, a line of HL7, or a segment to copy. Gives the new segment. */
   insertAfter(segment: string | Hl7Segment): Hl7Segment;
+  /** As `insertAfter`, but before this segment. */
   insertBefore(segment: string | Hl7Segment): Hl7Segment;
+  /** Removes this segment. With `withChildren`, what is under it goes too. */
   remove(options?: { withChildren?: boolean }): void;
-  /** With `withChildren`, the whole group goes after the other's whole group. */
+  /** Moves this segment. With `withChildren`, the whole group goes after the other's whole group. */
   moveAfter(other: Hl7Segment, options?: { withChildren?: boolean }): this;
+  /** As `moveAfter`, but before the other. */
   moveBefore(other: Hl7Segment, options?: { withChildren?: boolean }): this;
 }
 
+/** An HL7 message, such as `msg`. */
 interface Hl7Message extends Hl7Scope {
   /** Adds a segment at the end: a name, a line of HL7, or a segment to copy. */
   add(segment: string | Hl7Segment): Hl7Segment;
@@ -53,6 +61,7 @@ interface Hl7Message extends Hl7Scope {
   remove(name: string, options?: { withChildren?: boolean }): this;
   /** As the `split` step. Return the list to send each part. */
   split(by: string): Hl7Message[];
+  /** A message of its own, with the same content. */
   clone(): Hl7Message;
   /** In HL7's XML encoding. */
   toXml(): XmlMessage;
@@ -60,7 +69,9 @@ interface Hl7Message extends Hl7Scope {
 
 /** Reads and writes by paths such as $.order.patient.@id. */
 interface XmlMessage {
+  /** The first value at the path, or "". */
   get(path: string): string;
+  /** Every value at the path. */
   getAll(path: string): string[];
   /** Replaces the text of an element or attribute that is there. */
   set(path: string, value: FieldValue): this;
@@ -72,7 +83,17 @@ interface XmlMessage {
 declare let msg: Hl7Message & Record<string, unknown>;
 /** Passes from a source's transform to each destination, and from there into its link's templates. */
 declare let vars: Record<string, unknown>;
-declare const receipt: { id: string; source: string; origin: string; acceptedAt: Date };
+/** How the message arrived. */
+declare const receipt: {
+  /** The receipt's id. */
+  id: string;
+  /** The source's name. */
+  source: string;
+  /** The file's name, or the sender's address. */
+  origin: string;
+  /** When the message was accepted. */
+  acceptedAt: Date;
+};
 
 /** Makes a message from HL7 with any line ends, or from HL7's XML. Put values in with `set`, which escapes them. */
 declare function hl7(text: string | XmlMessage): Hl7Message;
@@ -81,7 +102,12 @@ declare function xml(text: string | TemplateStringsArray, ...values: unknown[]):
 /** Writes rows of cells as CSV. */
 declare function csv(rows: FieldValue[][]): string;
 /** As JSON, but numbers keep their digits. */
-declare const json: { parse(text: string): unknown; stringify(value: unknown): string };
+declare const json: {
+  /** Reads JSON. */
+  parse(text: string): unknown;
+  /** Writes JSON. */
+  stringify(value: unknown): string;
+};
 /** A number of a JSON message or a query's row, exactly as it was written, such as "5.0". */
 declare function digits(holder: object, key: string | number): string;
 /** Return this to send each value as a message of its own. */
@@ -93,6 +119,7 @@ declare function retry(reason?: string): never;
 
 /** Writes to the message's journey. */
 declare function log(...values: unknown[]): void;
+/** Each of its functions writes to the journey, as `log` does. */
 declare const console: Record<"log" | "debug" | "info" | "warn" | "error", typeof log>;
 
 /** The value of a key in a table under `lookups`. */
@@ -105,8 +132,9 @@ declare const dates: {
     text: string,
     options?: { fromFormat?: string; fromZone?: string; format?: string; zone?: string },
   ): string;
-  /** `zone` is that of a time without an offset. Default: the machine's. */
+  /** Reads a time. `zone` is that of a time without an offset. Default: the machine's. */
   parse(text: string, options?: { format?: string; zone?: string }): Date | undefined;
+  /** Writes a time. */
   format(date: Date, options?: { format?: string; zone?: string }): string;
   /** When the message was accepted. */
   now(options?: { format?: string; zone?: string }): string;
@@ -114,61 +142,97 @@ declare const dates: {
 
 /** The message as a FHIR R4 transaction Bundle, which may be changed and returned. */
 declare function fhir(message: Hl7Message): { entry: FhirEntry[]; [element: string]: unknown };
+/** An entry of a Bundle. */
 interface FhirEntry {
+  /** What other entries refer to it by. */
   fullUrl: string;
+  /** The resource itself. */
   resource: { resourceType: string; [element: string]: unknown };
+  /** What the server is to do with it. */
   request: { method: string; url: string; ifNoneExist?: string };
 }
 
+/** A new id. The same receipt gives the same ids in every run. */
 declare function uuid(): string;
+/** Base64, as in an OBX of type ED. */
 declare const base64: {
+  /** Encodes text or bytes. */
   encode(value: string | Uint8Array): string;
+  /** Decodes to text, which is in UTF-8 unless `charset` says otherwise. */
   decode(text: string, charset?: string): string;
+  /** Decodes to bytes. */
   bytes(text: string): Uint8Array;
 };
+/** The algorithms of `hash` and `hmac`. */
 type HashName = "sha1" | "sha256" | "sha384" | "sha512";
-/** In hexadecimal. */
+/** The hash of a value, in hexadecimal. */
 declare function hash(algorithm: HashName, value: string | Uint8Array): string;
+/** The HMAC of a value under a key, in hexadecimal. */
 declare function hmac(algorithm: HashName, key: string | Uint8Array, value: string | Uint8Array): string;
 
 /** Values that JSON can hold, kept across messages, restarts and replicas. */
 interface State {
+  /** The value of a key, or else `otherwise`. */
   get<T>(key: FieldValue, otherwise?: T): T;
+  /** Whether the key has a value. */
   has(key: FieldValue): boolean;
+  /** Gives the key a value. */
   set(key: FieldValue, value: unknown): void;
+  /** Removes the key. */
   delete(key: FieldValue): void;
   /** Adds to a counter, which starts at 0, and gives the new count. */
   increment(key: FieldValue, by?: number): number;
   /** Keys of their own, under a name. */
   table(name: string): State;
 }
+/** What scripts keep. `state.name` reads and sets the key of that name. */
 declare const state: State & Record<string, unknown>;
 
 /** An object for :name, or a list for $1. */
 type SqlParameters = Record<string, unknown> | unknown[];
 /** A database under `connections`. */
-declare function db(name: string): {
+declare function db(name: string): DatabaseConnection;
+/** What `db` gives. Each statement is a transaction of its own. */
+interface DatabaseConnection {
+  /** Gives the rows. */
   query(statement: string, parameters?: SqlParameters): Record<string, unknown>[];
+  /** Gives the first row, if there is one. */
   first(statement: string, parameters?: SqlParameters): Record<string, unknown> | undefined;
   /** Gives the number of rows that it changed. */
   execute(statement: string, parameters?: SqlParameters): number;
-};
+}
 
 /** Under the connection's URL. Each item of a list is escaped: ["Patient", mrn]. */
 type HttpPath = string | FieldValue[];
+/** What to add to a request. */
 type HttpOptions = { query?: Record<string, FieldValue>; headers?: Record<string, FieldValue> };
-type HttpAnswer = {
+/** A web service under `connections`. */
+declare function http(name: string): HttpConnection;
+/** What `http` gives. A body that is not a string or a message is sent as JSON. */
+interface HttpConnection {
+  /** Sends a GET. */
+  get(path?: HttpPath, options?: HttpOptions): HttpAnswer;
+  /** Sends a DELETE. */
+  delete(path?: HttpPath, options?: HttpOptions): HttpAnswer;
+  /** Sends a POST. */
+  post(path: HttpPath, body: unknown, options?: HttpOptions): HttpAnswer;
+  /** Sends a PUT. */
+  put(path: HttpPath, body: unknown, options?: HttpOptions): HttpAnswer;
+  /** Sends a PATCH. */
+  patch(path: HttpPath, body: unknown, options?: HttpOptions): HttpAnswer;
+  /** Sends a request with the method that you name. */
+  request(method: string, path: HttpPath, options?: HttpOptions & { body?: unknown }): HttpAnswer;
+}
+/** A web service's answer. */
+interface HttpAnswer {
+  /** Such as 200. */
   status: number;
+  /** Whether the status is from 200 to 299. */
   ok: boolean;
+  /** Its headers, by name. */
   headers: Record<string, string>;
+  /** Its body. */
   text: string;
+  /** Its body, read as JSON. */
   json(): unknown;
-};
-/** A web service under `connections`. A body that is not a string or a message is sent as JSON. */
-declare function http(name: string): Record<
-  "get" | "delete",
-  (path?: HttpPath, options?: HttpOptions) => HttpAnswer
-> &
-  Record<"post" | "put" | "patch", (path: HttpPath, body: unknown, options?: HttpOptions) => HttpAnswer> & {
-    request(method: string, path: HttpPath, options?: HttpOptions & { body?: unknown }): HttpAnswer;
-  };
+}
