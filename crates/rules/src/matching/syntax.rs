@@ -57,7 +57,7 @@ impl<'de> Visitor<'de> for MatchVisitor {
     type Value = Match;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("paths with their tests")
+        f.write_str("paths with their conditions")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Match, A::Error> {
@@ -97,7 +97,7 @@ impl TryFrom<OneOrMore<Match>> for Options {
     }
 }
 
-/// Tests of one path, which must all hold. A list means any of its values.
+/// Conditions on one path, which must all hold. A list means any of its values.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Tests {
@@ -134,7 +134,7 @@ struct Tests {
     /// A lower number, or an earlier time, than the value at another path.
     #[serde(deserialize_with = "given")]
     less_than: Option<Parsed<Reading>>,
-    /// The opposite of any test.
+    /// The opposite of any condition.
     #[serde(deserialize_with = "given")]
     not: Option<Check>,
 }
@@ -166,7 +166,7 @@ impl TryFrom<Tests> for Check {
         ];
         checks.extend(others.into_iter().filter_map(|(order, other)| Some(Self::Compares(order, other?.0))));
         match checks.len() {
-            0 => Err("expected a test, such as `exact` or `not`".to_owned()),
+            0 => Err("expected a condition, such as `exact` or `not`".to_owned()),
             1 => Ok(checks.remove(0)),
             _ => Ok(Self::All(checks)),
         }
@@ -185,7 +185,7 @@ impl<'de> Visitor<'de> for CheckVisitor {
     type Value = Check;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a value, a list, a test, or '' for blank")
+        f.write_str("a value, a list, a condition, or '' for blank")
     }
 
     fn visit_str<E: Error>(self, value: &str) -> Result<Check, E> {
@@ -222,7 +222,7 @@ impl JsonSchema for Match {
         let itself = generator.subschema_for::<Self>();
         let script = generator.subschema_for::<crate::Script>();
         json_schema!({
-            "description": "Paths such as PID-3.1 with their tests, which must all hold.",
+            "description": "Paths such as PID-3.1 with their conditions, which must all hold.",
             "type": ["object", "null"],
             "properties": {
                 "any": { "description": "One of these must hold.", "allOf": [several] },

@@ -160,7 +160,7 @@ edits! {
     renumber: Renumber,
     /// Adds a repetition to a field.
     add_repetition: AddRepetition,
-    /// Keeps the repetitions of a field that pass a test.
+    /// Keeps the repetitions of a field that pass a match.
     filter_repetitions: FilterRepetitions,
     /// Drops all but the first repetition of one or more fields.
     keep_first_repetition: KeepFirstRepetition,
@@ -194,7 +194,7 @@ impl TryFrom<StepKeys> for Step {
             return Err(format!("`{key}` and `{other}` are two steps; start each with its own `-`"));
         }
         if keys.when.as_ref().is_some_and(Match::is_empty) {
-            return Err("`when` has no test".to_owned());
+            return Err("`when` has no condition".to_owned());
         }
         let for_each = keys.for_each.map(|each| each.0);
         Ok(Self { name: keys.name, key, for_each, when: keys.when.unwrap_or_default(), action })

@@ -163,7 +163,7 @@ impl Edit for DeleteSegments {
             format!("what is under a deleted {name} would pass to the one before it; add `with_children: true`, or `false`")
         }));
         compiler.at("where", |compiler| match &mut self.only {
-            Some(only) if only.is_empty() => compiler.fault("`where` has no test"),
+            Some(only) if only.is_empty() => compiler.fault("`where` has no condition"),
             Some(only) => only.compile(compiler),
             None => {}
         });

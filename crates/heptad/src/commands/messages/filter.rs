@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 
 #[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "Which messages (all tests must hold)")]
+#[command(next_help_heading = "Which messages (all conditions must hold)")]
 pub struct FilterArguments {
     /// A patient id, a name or a control id
     text: Option<String>,
@@ -92,7 +92,7 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
 }
 
 fn parse_test(text: &str) -> Result<(String, String)> {
-    let (path, value) = text.split_once('=').context("write a test as PATH=VALUE, such as PV1-3.1=WARD4")?;
+    let (path, value) = text.split_once('=').context("write it as PATH=VALUE, such as PV1-3.1=WARD4")?;
     Ok((path.trim().to_owned(), value.to_owned()))
 }
 
