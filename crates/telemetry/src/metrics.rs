@@ -1,4 +1,4 @@
-//! Every metric that the engine records, each named once. `docs/telemetry.md` lists them.
+//! Every metric that the engine records, each named once. `make reference` lists them in the manual.
 //!
 //! A label is a name from the configuration or a word from a fixed set, never anything from a message.
 
