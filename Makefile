@@ -5,14 +5,16 @@ SCRIPTS = $(call files,'*.sh' .ci/run)
 PYTHON = $(call files,'*.py')
 VENV := $(TARGET)/python-linters
 FHIR_VENV := $(TARGET)/python-fhir
+MANUAL_VENV := $(TARGET)/python-manual
+MANUAL_PYTHON := $(MANUAL_VENV)/bin/python -B
 
 TOOLS := $(TARGET)/tools/bin
 MINIO := $(TARGET)/minio/bin/minio
 
-.PHONY: help demo test bench chaos deployment release package-test lint advisories dependencies partners
+.PHONY: help demo test docs docs-test reference bench chaos deployment release package-test lint advisories dependencies partners
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 15
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
 
 demo: dependencies ## Run sample feeds from end to end and show the result
 	cargo build --workspace --locked
@@ -23,6 +25,21 @@ test: dependencies partners $(FHIR_VENV)/installed ## Run every test; scenarios 
 	deploy/install.sh --monitoring
 	cargo build --workspace --all-targets --locked
 	cargo test --workspace --locked --no-fail-fast -- --test-threads 4 $(if $(HL7_CORPUS),--include-ignored)
+
+docs: $(MANUAL_VENV)/installed ## Build the manual as a site in target/manual, and check its links
+	$(MANUAL_PYTHON) -m mkdocs build --config-file manual/mkdocs.yml --site-dir $(abspath $(TARGET)/manual)
+	$(MANUAL_PYTHON) manual/links.py $(TARGET)/manual
+	@echo "To read and search it: python3 -m http.server --bind 127.0.0.1 --directory $(TARGET)/manual"
+
+docs-test: dependencies $(MANUAL_VENV)/installed ## Check the manual's reference and examples, and follow its tutorial
+	cargo build --workspace --locked
+	$(MANUAL_PYTHON) manual/reference.py --check $(TARGET)/debug/heptad
+	$(MANUAL_PYTHON) manual/examples.py $(TARGET)/debug/heptad
+	$(MANUAL_PYTHON) manual/walkthrough.py $(TARGET)/debug/heptad
+
+reference: dependencies $(MANUAL_VENV)/installed ## Write docs/reference from the code
+	cargo build --workspace --locked
+	$(MANUAL_PYTHON) manual/reference.py $(TARGET)/debug/heptad
 
 bench: dependencies partners ## Measure speed and memory against their floors; ARGS="--rounds 1 load" narrows it
 	cargo build --workspace --features bench --bin heptad --bench speed --bench scripts --bench convert --bench workbench --release --locked
@@ -90,4 +107,10 @@ $(FHIR_VENV)/installed:
 	deploy/install.sh --python
 	python3 -m venv $(FHIR_VENV)
 	$(FHIR_VENV)/bin/pip install --quiet 'fhir.resources>=8,<9'
+	touch $@
+
+$(MANUAL_VENV)/installed: manual/requirements.txt
+	deploy/install.sh --python
+	python3 -m venv $(MANUAL_VENV)
+	$(MANUAL_VENV)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -3,7 +3,7 @@
 #
 #   deploy/install.sh              for building and running
 #   deploy/install.sh --browser    also Chromium and its driver, which test the console
-#   deploy/install.sh --python     also the Python that the tests check FHIR with
+#   deploy/install.sh --python     also the Python that checks FHIR and builds the manual
 #   deploy/install.sh --linters    also what `make lint` uses
 #   deploy/install.sh --monitoring also Prometheus and PgBouncer, which tests run the engine beside
 #   deploy/install.sh --partners   also the SFTP, MariaDB and mail servers that the connectors are tested against
