@@ -51,7 +51,7 @@ pub enum Command {
         #[arg(default_value = "heptad.d.ts")]
         file: std::path::PathBuf,
     },
-    /// Route stored messages again, under the present rules
+    /// Route stored messages again, under today's rules
     Replay(routing::replay::Arguments),
     /// Show which segments, fields and values messages have
     Profile(workbench::profile::Arguments),
@@ -59,14 +59,17 @@ pub enum Command {
     Validate(workbench::validate::Arguments),
     /// Copy files of messages, with invented people in place of the real ones
     Deidentify(workbench::deidentify::Arguments),
-    /// Show what the present rules send that differs from what older ones sent
+    /// Show what today's rules send that differs from what older ones sent
     Compare(workbench::compare::Arguments),
     /// Show the versions of the rules that have run, go back to one, or add to a lookup
     Rules(rules::Arguments),
     /// Show volumes, failures and delays for a period
     Report(report::Arguments),
     /// Print a script that completes these commands in a shell
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// Your shell
+        shell: clap_complete::Shell,
+    },
     /// Run every service, with a private Postgres and NATS unless their URLs are set
     Up(up::Arguments),
     /// Show what each service is doing, and what is wrong

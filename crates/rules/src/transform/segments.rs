@@ -163,7 +163,7 @@ impl Edit for DeleteSegments {
             format!("what is under a deleted {name} would pass to the one before it; add `with_children: true`, or `false`")
         }));
         compiler.at("where", |compiler| match &mut self.only {
-            Some(only) if only.is_empty() => compiler.fault("`where` has no test"),
+            Some(only) if only.is_empty() => compiler.fault("`where` has no condition"),
             Some(only) => only.compile(compiler),
             None => {}
         });
@@ -237,6 +237,7 @@ impl Edit for ReorderSegments {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Renumber {
+    /// The segments, such as OBX.
     names: OneOrMore<Parsed<SegmentName>>,
     /// Counts on through the message, in place of starting again under each parent.
     #[serde(default)]

@@ -40,7 +40,10 @@ enum Action {
         edit_rules: bool,
     },
     /// End a token and its console sessions, at once
-    Revoke { name: String },
+    Revoke {
+        /// The token's name
+        name: String,
+    },
 }
 
 fn roles() -> impl TypedValueParser<Value = Role> {
