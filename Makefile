@@ -4,7 +4,7 @@ files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1
 SCRIPTS = $(call files,'*.sh' .ci/run)
 PYTHON = $(call files,'*.py')
 VENV := $(TARGET)/python-linters
-FHIR_VENV := $(TARGET)/python-fhir
+TEST_VENV := $(TARGET)/python-tests
 MANUAL_VENV := $(TARGET)/python-manual
 MANUAL_PYTHON := $(MANUAL_VENV)/bin/python -B
 
@@ -20,7 +20,7 @@ demo: dependencies ## Run sample feeds from end to end and show the result
 	cargo build --workspace --locked
 	deploy/demo.sh $(TARGET)/debug/heptad $(TARGET)/demo
 
-test: dependencies partners $(FHIR_VENV)/installed ## Run every test; scenarios start real servers, four at a time
+test: dependencies partners $(TEST_VENV)/installed ## Run every test; scenarios start real servers, four at a time
 	deploy/install.sh --browser
 	deploy/install.sh --monitoring
 	cargo build --workspace --all-targets --locked
@@ -102,11 +102,11 @@ $(VENV)/bin/mypy:
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet ruff mypy
 
-# The independent library that the scenarios check FHIR with.
-$(FHIR_VENV)/installed:
+# The independent library that the scenarios check FHIR with, and the provider that they sign in at.
+$(TEST_VENV)/installed:
 	deploy/install.sh --python
-	python3 -m venv $(FHIR_VENV)
-	$(FHIR_VENV)/bin/pip install --quiet 'fhir.resources>=8,<9'
+	python3 -m venv $(TEST_VENV)
+	$(TEST_VENV)/bin/pip install --quiet 'fhir.resources>=8,<9' 'oidc-provider-mock>=0.3,<1'
 	touch $@
 
 $(MANUAL_VENV)/installed: manual/requirements.txt

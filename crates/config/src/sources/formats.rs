@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use heptad_formats::{Format, ValuePath};
+use heptad_formats::{Format, Take, ValuePath};
 use heptad_hl7::Path;
 use heptad_rules::Parsed;
 use schemars::JsonSchema;
@@ -94,8 +94,11 @@ pub(super) fn check(name: &str, source: &Source, findings: &mut Findings) {
         ),
         (
             "take",
-            source.take.is_none() || matches!(format, Format::Json | Format::Text),
-            "is for `format: json` and `text`",
+            source.take.is_none_or(|take| match take {
+                Take::AsSent => format == Format::Hl7,
+                Take::Whole | Take::Items => matches!(format, Format::Json | Format::Text),
+            }),
+            "is for `format: json` and `text`, and `take: as_sent` is for HL7",
         ),
         ("csv", source.csv == CsvOptions::default() || format == Format::Csv, "needs `format: csv`"),
         (

@@ -10,7 +10,7 @@ const SAMPLES: &str = include_str!("../../../../crates/fhir/src/tests/messages.h
 
 async fn validate(site: &Site, bundles: &str) {
     site.write("bundles.ndjson", bundles);
-    let mut check = Command::new(super::built("../python-fhir/bin/python"));
+    let mut check = Command::new(super::built("../python-tests/bin/python"));
     check.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/validate_fhir.py")).arg(site.path("bundles.ndjson"));
     let output = Output::of(&mut check).await;
     assert!(output.success, "{}", output.stderr);

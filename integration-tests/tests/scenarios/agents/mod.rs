@@ -84,7 +84,7 @@ impl Clinic {
 
     /// Has the exports of these records checked by a FHIR library that shares no code with the engine.
     async fn validate(&self, records: &[&str]) {
-        let python = built("../python-fhir/bin/python");
+        let python = built("../python-tests/bin/python");
         let mut check = Command::new(python);
         check.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/validate_fhir.py"));
         for (index, record) in records.iter().enumerate() {

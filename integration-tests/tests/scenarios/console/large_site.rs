@@ -1,30 +1,24 @@
-use heptad_integration_tests::{Browser, Engine, Service};
+use heptad_integration_tests::Browser;
 use serde_json::json;
+
+use super::{visit, with_console};
 
 #[tokio::test]
 async fn trouble_comes_first_a_filter_follows_a_feed_and_a_telephone_can_resume() {
     let each = |entry: &str| {
         String::from_iter((10..25).map(|n| format!("\n  {}", entry.replace('#', &n.to_string()))))
     };
-    let engine = Engine::new(&format!(
+    let engine = with_console(&format!(
         "console: {{ name: TEST <north>, colour: orange }}\nsources:{}\nlinks:{}\ndestinations:{}",
         each("ward#: {}"),
         each("disk#: { folder: { path: out/# } }"),
         each("copy#: { sources: [ward#], link: disk# }"),
     ))
     .await;
-    engine.start_all();
-    engine.start(Service::Console);
-    for service in Service::ALL {
-        engine.ready(service).await;
-    }
     engine.run(&["links", "pause", "disk24"]).await;
 
-    let browser = Browser::start().await;
-    browser.open(&engine.web().await.url).await;
+    let browser = visit(&engine, &engine.secret(), "/").await;
     browser.sees("TEST <north>").await;
-    browser.fill("credential", &engine.secret()).await;
-    browser.click("Sign in").await;
     browser.sees("Show 4 more, none in trouble").await;
     let cards =
         "[...document.querySelectorAll('.flow section:last-child h3')].slice(0, 2).map((it) => it.innerText)";
@@ -35,6 +29,12 @@ async fn trouble_comes_first_a_filter_follows_a_feed_and_a_telephone_can_resume(
     browser.sees("Show everything").await;
     let cards = "[...document.querySelectorAll('.flow h3')].map((it) => it.innerText)";
     assert_eq!(browser.evaluate(cards).await.unwrap(), json!(["ward24", "copy24", "disk24"]));
+
+    browser.click("Map").await;
+    browser.sees("15 sources to 15 links").await;
+    let boxes = "[...document.querySelectorAll('.map a.bad title')].map((it) => it.textContent)";
+    assert_eq!(browser.evaluate(boxes).await.unwrap(), json!(["disk24, in trouble"]));
+    browser.click("Overview").await;
 
     browser.set_width(390).await;
     browser.click("disk24").await;

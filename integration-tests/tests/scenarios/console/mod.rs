@@ -3,14 +3,20 @@
 mod alerts;
 mod browser;
 mod credentials;
+mod editing;
+mod feeds;
 mod large_site;
 mod pages;
 mod privacy;
 mod reports;
 mod roles;
+mod searches;
+mod single_sign_on;
 mod tls;
+mod traffic;
+mod workbench;
 
-use heptad_integration_tests::{Engine, Message, Receiver, Reply, Service, Web};
+use heptad_integration_tests::{Browser, Engine, Message, Receiver, Reply, Service, Web};
 
 const UNREADABLE: &[u8] = b"MSH|^~\\&|LAB||||20260105||ADT^A01|BROKEN|P|2.5\rNTE|1||\xff is not UTF-8\r";
 
@@ -34,12 +40,7 @@ impl Clinic {
             ),
             "destinations: { chart: { link: emr, match: { MSH-11: P }, transform: [{ set: { path: MSH-5, value: EMR } }] }, archive: { link: disk, match: { MSH-11: P } } }",
         ];
-        let engine = Engine::new(&[&sections[..], more].concat().join("\n")).await;
-        engine.start_all();
-        engine.start(Service::Console);
-        for service in Service::ALL {
-            engine.ready(service).await;
-        }
+        let engine = with_console(&[&sections[..], more].concat().join("\n")).await;
         Self { web: engine.web().await, engine, emr }
     }
 
@@ -57,4 +58,29 @@ impl Clinic {
 
 fn refused(control_id: &str, patient: &str) -> Message {
     Message::adt(control_id, patient).replacing("WARD4", "NOWHERE")
+}
+
+/// Every service is ready.
+async fn with_console(yaml: &str) -> Engine {
+    let engine = Engine::new(yaml).await;
+    engine.start_all();
+    engine.start(Service::Console);
+    for service in Service::ALL {
+        engine.ready(service).await;
+    }
+    engine
+}
+
+/// A browser that has signed in, and shows `path`.
+async fn visit(engine: &Engine, credential: &str, path: &str) -> Browser {
+    let browser = Browser::start().await;
+    browser.open(&format!("{}{path}", engine.web().await.url)).await;
+    browser.fill("credential", credential).await;
+    browser.click("Sign in").await;
+    browser.sees("Sign out").await;
+    browser
+}
+
+async fn delivered(engine: &Engine, count: usize) {
+    engine.wait_for_count("heptad_deliveries WHERE state = 'delivered'", count).await;
 }

@@ -8,15 +8,20 @@ use tonic::{Code, Request};
 
 use super::Clinic;
 
-const ROLES: [&str; 5] = ["submit", "viewer", "analyst", "operator", "admin"];
+const ROLES: [&str; 6] = ["submit", "viewer", "reader", "analyst", "operator", "admin"];
 
 /// The roles that are let in, for each name that starts so.
-const EXPECTED: [(&[&str], &[&str]); 5] = [
-    (&[], &["SharedStateService/", "AgentService/", "IngestService/HandOver"]),
+const EXPECTED: [(&[&str], &[&str]); 7] = [
+    // Editing is off, so not even an admin may.
+    (&[], &["POST /rules/", "POST /problems/add-value "]),
+    (&[], &["SharedStateService/", "RuleService/RecordVersion", "AgentService/", "IngestService/HandOver"]),
     (&["submit", "analyst", "operator", "admin"], &["IngestService/Submit"]),
     (
-        &["viewer", "analyst", "operator", "admin"],
+        &["viewer", "reader", "analyst", "operator", "admin"],
         &[
+            "ReportService/",
+            "GET /map ",
+            "GET /reports",
             "StatusService/",
             "IngestService/ListSources",
             "SchedulerService/ListQueues",
@@ -32,8 +37,41 @@ const EXPECTED: [(&[&str], &[&str]); 5] = [
         ],
     ),
     (
+        &["reader", "analyst", "operator", "admin"],
+        &[
+            "StoreService/Search",
+            "StoreService/Show",
+            "StoreService/ListDeliveries",
+            "StoreService/ReadLane",
+            "ProblemService/ListProblems",
+            "JobService/ListRuns",
+            "RecordService/List",
+            "RecordService/GetRecord",
+            "RecordService/ExportRecord",
+            "RuleService/ListVersions",
+            "RuleService/GetVersion",
+            "GET /messages ",
+            "GET /messages.",
+            "GET /messages/profile ",
+            "GET /messages/spec ",
+            "GET /messages/validate ",
+            "GET /messages/deidentify ",
+            "POST /messages/deidentify ",
+            "GET /messages/{id} ",
+            "GET /messages/{id}/do",
+            "GET /problems ",
+            "GET /tester ",
+            "POST /tester ",
+            "GET /rules",
+            "GET /agents/runs ",
+            "GET /records",
+            "GET /doubts ",
+        ],
+    ),
+    (
         &["admin"],
         &[
+            "RuleService/ClaimVersion",
             "TokenService/",
             "AuditService/",
             "StoreService/Erase",
@@ -72,7 +110,7 @@ const OPEN_PATHS: [&str; 3] = ["/health", "/assets/{name}", "/sign-in"];
 
 fn roles_for(name: &str) -> &'static [&'static str] {
     let named = EXPECTED.iter().find(|(_, starts)| starts.iter().any(|start| name.starts_with(start)));
-    named.map_or(&ROLES[2..], |(roles, _)| roles)
+    named.map_or(&ROLES[3..], |(roles, _)| roles)
 }
 
 /// Sends an empty request, which every RPC can decode.
@@ -141,6 +179,10 @@ async fn every_rpc_and_route_lets_in_its_roles_and_nobody_else() {
         };
         let bare = Page::of(request()).await;
         assert!(bare.headers["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
+        if route.path.starts_with("/sign-in/sso") {
+            assert!([401, 404].contains(&bare.status), "{name} gave {} without a provider", bare.status);
+            continue;
+        }
         if OPEN_PATHS.contains(&route.path) {
             assert_eq!(bare.status, if route.method == "GET" { 200 } else { 401 }, "{name}");
             continue;

@@ -83,11 +83,12 @@ impl Tracker {
         self.those(|tracked| tracked.part.is_none() && tracked.last_found_at == self.updated_at)
     }
 
-    /// Whether nothing is wrong but what the page of problems lists anyway.
-    pub fn is_calm(&self) -> bool {
+    /// What is wrong now, without what the page of problems lists anyway.
+    pub fn beyond_problems(&self) -> Vec<Alert> {
         use AlertKind::{AfterLoadFailed, Parked, Rejected};
-        let mut current = self.alerts.iter().filter(|(_, tracked)| tracked.last_found_at == self.updated_at);
-        current.all(|((kind, _), _)| matches!(kind, Parked | Rejected | AfterLoadFailed))
+        let current = self.alerts.iter().filter(|(_, tracked)| tracked.last_found_at == self.updated_at);
+        let others = current.filter(|((kind, _), _)| !matches!(kind, Parked | Rejected | AfterLoadFailed));
+        others.map(|(_, tracked)| tracked.alert.clone()).collect()
     }
 
     pub fn failed_channels(&self) -> impl Iterator<Item = (&str, &str)> {

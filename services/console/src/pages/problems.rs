@@ -30,7 +30,8 @@ pub async fn page(context: Context, Query(Choice { key, .. }): Query<Choice>) ->
     let key = if is_single && groups_of(&context, &key).await? == 0 { String::new() } else { key };
     let is_single = !key.is_empty();
     let survey = context.survey().await;
-    let is_calm = context.alerts().iter().all(Vec::is_empty);
+    let is_calm =
+        crate::alerts::within(context.console.alerts.lock().beyond_problems(), &context.feeds).is_empty();
     let request = ListProblemsRequest { key, limit: if is_single { GROUP_LIMIT } else { 0 } };
     let ListProblemsResponse { groups, total } =
         services::problems(&context.config).await?.list_problems(request).await?.into_inner();
