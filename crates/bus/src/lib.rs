@@ -33,6 +33,7 @@ pub use state::settings::Overrides;
 pub use stream::Stream;
 pub use streams::backlog::{Backlog, Usage};
 pub use streams::lane::Lane;
+pub use streams::outcomes::next_report;
 pub use streams::probe::Probe;
 pub use streams::reader::{Entries, Mark, Reader};
 pub use streams::receipt::new_receipt;

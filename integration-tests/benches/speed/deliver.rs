@@ -37,7 +37,7 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
         "A filled queue to one link",
         filled_queue(&messages).await,
         count as f64 / ping_pong,
-        0.5,
+        0.6,
     );
 
     let receiver = Receiver::start().await;
@@ -47,7 +47,7 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
     assert_eq!(control_ids(&receiver.received()), control_ids(&messages));
     run.report_usage("Delivering too", count, report);
     let floor = count as f64 / (floors::copy(&rig).await + ping_pong);
-    report.add_rate("Folder, tables, a transform, one link", count as f64 / run.seconds, floor, 0.6);
+    report.add_rate("Folder, tables, a transform, one link", count as f64 / run.seconds, floor, 0.7);
 }
 
 /// Messages a second, from the first to arrive to the last, while the store records the outcomes.

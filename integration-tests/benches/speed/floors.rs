@@ -10,8 +10,12 @@ use crate::rig::Rig;
 /// Seconds to load the rows that the engine has written, the journal's included, into the same emptied
 /// tables: by binary COPY of the columns in use, on one connection, with one commit a table.
 pub async fn copy(rig: &Rig) -> f64 {
-    let tables =
-        "select tablename from pg_tables where tablename ~ '^(hl7_|heptad_(receipts|routings|deliveries)$)'";
+    copy_tables(rig, "^(hl7_|heptad_(receipts|routings|deliveries)$)").await
+}
+
+/// The same for the tables whose names fit `pattern`.
+pub async fn copy_tables(rig: &Rig, pattern: &str) -> f64 {
+    let tables = &format!("select tablename from pg_tables where tablename ~ '{pattern}'");
     let mut connection = rig.servers.pool().acquire().await.unwrap();
     let mut dumps = Vec::new();
     for table in rig.servers.sql(tables).await {

@@ -1,8 +1,6 @@
 //! From a folder to the tables.
 
-use std::time::Instant;
 
-use heptad_integration_tests::Service;
 
 use crate::floors;
 use crate::report::Report;
@@ -12,13 +10,13 @@ use crate::workload::Workload;
 const FOLDER: &str = "sources: { feed: { folder: { path: in } } }";
 pub const PER_FILE: usize = 1_000;
 
-struct Loaded {
-    rig: Rig,
-    rate: f64,
-    peak_megabytes: f64,
+pub struct Loaded {
+    pub rig: Rig,
+    pub rate: f64,
+    pub peak_megabytes: f64,
 }
 
-async fn load(workload: &Workload, count: usize, per_file: usize, report: Option<&mut Report>) -> Loaded {
+pub async fn load(workload: &Workload, count: usize, per_file: usize, report: Option<&mut Report>) -> Loaded {
     let rig = Rig::new(FOLDER).await;
     rig.write_files("in", workload.messages("W", count), per_file);
     let run = rig.drain().await;
@@ -36,40 +34,18 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
         "Database bytes a message",
         rig.servers.sql(bytes).await[0].parse::<f64>().unwrap() / count as f64,
     );
-    report.add_rate("Folder to tables", rate, count as f64 / floors::copy(&rig).await, 0.8);
+    report.add_rate("Folder to tables", rate, count as f64 / floors::copy(&rig).await, 1.0);
 
     rig.write_files("in", workload.messages("W", count), PER_FILE);
     let seconds = rig.drain().await.seconds;
     assert_eq!(rig.count("HL7_HL7Data where LoadCount = 2").await, count);
     report.add_rate("The same again, as duplicates", count as f64 / seconds, rate, 1.0);
+    let indexed = floors::copy_tables(&rig, "^heptad_receipts$").await;
+    rig.servers.sql("drop index heptad_receipts_by_term").await;
+    // There are two receipts for each message by now.
+    let index_seconds = (indexed - floors::copy_tables(&rig, "^heptad_receipts$").await) / 2.0;
+    report.add("The index for searches, as a share of the load (target: 0.1 or less)", index_seconds * rate / count as f64);
     drop(rig);
 
-    report.add_rate("One message a file", load(workload, count, 1, None).await.rate, rate, 0.5);
-}
-
-/// Ten times the messages beside the usual number, and then searches among them.
-pub async fn measure_tenfold(workload: &Workload, count: usize, report: &mut Report) {
-    let Loaded { rate, peak_megabytes, .. } = load(workload, count, PER_FILE, None).await;
-    let tenfold = load(workload, 10 * count, PER_FILE, None).await;
-    report.add_rate("Ten times the messages", tenfold.rate, rate, 0.8);
-    report.add(
-        "Ten times the messages, peak memory to the usual (target: 1.2 or less)",
-        tenfold.peak_megabytes / peak_megabytes,
-    );
-
-    let rig = tenfold.rig;
-    rig.write_files("in", workload.messages("MORE", count), PER_FILE);
-    let seconds = rig.drain().await.seconds;
-    assert_eq!(rig.count("HL7_HL7Data").await, 11 * count);
-    report.add_rate("Loading on top of those", count as f64 / seconds, rate, 0.8);
-
-    rig.site.start(Service::Store);
-    rig.site.ready(Service::Store).await;
-    let patient = rig.servers.sql("select PatientID from HL7_HL7Data limit 1").await.remove(0);
-    for (flag, value) in [("--patient", &*patient), ("--control-id", "W-4242")] {
-        let began = Instant::now();
-        let found = rig.site.json(&["messages", flag, value]).await;
-        report.add(format!("heptad messages {flag} among those, ms"), began.elapsed().as_secs_f64() * 1e3);
-        assert!(found["receipts"][0].is_object());
-    }
+    report.add_rate("One message a file", load(workload, count, 1, None).await.rate, rate, 0.6);
 }

@@ -1,6 +1,6 @@
 //! `make bench`: each figure as a ratio to a floor that is measured in the same round.
 //!
-//! Arguments: any of the parts `load`, `deliver`, `connectors`, `scripts`, `sockets`, `parse`, `scale`, `agents` and `million`
+//! Arguments: any of the parts `load`, `deliver`, `connectors`, `scripts`, `sockets`, `feeds`, `parse`, `scale`, `stores`, `agents` and `million`
 //! (default: all), and `--rounds N` and `--messages N`.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that fails has no result")]
@@ -8,14 +8,17 @@
 mod agents;
 mod connectors;
 mod deliver;
+mod feeds;
 mod floors;
 mod load;
+mod million;
 mod parse;
 mod report;
 mod rig;
 mod scale;
 mod scripts;
 mod sockets;
+mod stores;
 mod workload;
 
 use clap::Parser;
@@ -30,15 +33,17 @@ enum Part {
     Connectors,
     Scripts,
     Sockets,
+    Feeds,
     Parse,
     Scale,
+    Stores,
     Agents,
     Million,
 }
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["load", "deliver", "connectors", "scripts", "sockets", "parse", "scale", "agents", "million"])]
+    #[arg(default_values = ["load", "deliver", "connectors", "scripts", "sockets", "feeds", "parse", "scale", "stores", "agents", "million"])]
     parts: Vec<Part>,
     #[arg(long, default_value_t = 3)]
     rounds: usize,
@@ -63,10 +68,12 @@ async fn main() {
                 Part::Connectors => connectors::measure(&workload, messages / 50, &mut report).await,
                 Part::Scripts => scripts::measure(&workload, messages, &mut report).await,
                 Part::Sockets => sockets::measure(&workload, messages / 20, &mut report).await,
+                Part::Feeds => feeds::measure(&workload, messages, &mut report).await,
+                Part::Stores => stores::measure(&workload, messages / 4, &mut report).await,
                 Part::Parse => parse::measure(&workload, &mut report),
                 Part::Scale => scale::measure(&workload, messages, &mut report).await,
                 Part::Agents => agents::measure(messages / 10, &mut report).await,
-                Part::Million => load::measure_tenfold(&workload, messages, &mut report).await,
+                Part::Million => million::measure(&workload, messages, &mut report).await,
             }
         }
     }

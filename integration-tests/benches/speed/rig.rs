@@ -109,6 +109,25 @@ impl Rig {
         }
     }
 
+    /// Starts the four services, and waits until they have taken up all their work.
+    pub async fn start(&self) {
+        self.site.start_all();
+        self.site.drained().await;
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        self.settle().await;
+    }
+
+    /// What each started service and each server has used so far, in seconds.
+    pub fn cpu(&self) -> Vec<(String, f64)> {
+        let services = Service::ALL.map(|service| (service.to_string(), Usage::of(self.site.replica(service).pid()).unwrap().cpu));
+        let servers = self.server_cpu().map(|(kind, cpu)| (kind.to_string(), cpu));
+        services.into_iter().chain(servers).map(|(name, cpu)| (name, cpu.as_secs_f64())).collect()
+    }
+
+    pub fn cpu_since(&self, before: &[(String, f64)]) -> Vec<(String, f64)> {
+        self.cpu().into_iter().zip(before).map(|((name, now), (_, then))| (name, now - then)).collect()
+    }
+
     fn server_cpu(&self) -> [(Kind, Duration); 2] {
         [(Kind::Postgres, "postgres"), (Kind::Nats, "nats")].map(|(kind, folder)| {
             let pid = std::fs::read_to_string(self.servers.path(format!("data/{folder}/pid"))).unwrap();
@@ -140,6 +159,13 @@ impl Usage {
             own_megabytes: megabytes("RssAnon:")?,
         })
     }
+}
+
+/// Its memory, with each page that it shares divided among those that do.
+pub fn proportional_megabytes(pid: u32) -> f64 {
+    let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
+    let kilobytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:")).unwrap();
+    kilobytes.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1000.0
 }
 
 fn children(parent: u32) -> Vec<u32> {

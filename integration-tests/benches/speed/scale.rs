@@ -1,9 +1,9 @@
-//! More replicas, many feeds, and large messages.
+//! Many folders, and large messages.
 
 use std::fmt::Write;
-use std::time::Instant;
 
-use heptad_integration_tests::{Message, Receiver, Service};
+
+use heptad_integration_tests::{Message, Receiver};
 
 use crate::load::PER_FILE;
 use crate::report::Report;
@@ -15,28 +15,9 @@ const LARGE_MESSAGES: usize = 8;
 const LARGE_BYTES: usize = 64 << 20;
 
 pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
-    let one = on_eight_lanes(workload, count, 1).await;
-    let two = on_eight_lanes(workload, count, 2).await;
-    report.add("Eight lanes, one store, messages/s", one);
-    report.add("Eight lanes, two stores to one", two / one);
+    
     many_feeds(workload, count, report).await;
     large_messages(report).await;
-}
-
-/// Messages a second, from the start of ingest until all is stored and routed.
-async fn on_eight_lanes(workload: &Workload, count: usize, stores: usize) -> f64 {
-    let rig = Rig::new("sources: { feed: { folder: { path: in }, order_by: PID-3.1, lanes: 8 } }").await;
-    rig.write_files("in", workload.messages("W", count), PER_FILE);
-    for service in [Service::Router, Service::Scheduler].into_iter().chain(vec![Service::Store; stores]) {
-        rig.site.start(service).logged("serves gRPC").await;
-    }
-    rig.settle().await;
-    let began = Instant::now();
-    rig.site.start(Service::Ingest);
-    rig.site.drained().await;
-    let seconds = began.elapsed().as_secs_f64();
-    assert_eq!(rig.count("HL7_HL7Data where Loaded = 1").await, count);
-    count as f64 / seconds
 }
 
 /// Each folder feeds a link of its own.

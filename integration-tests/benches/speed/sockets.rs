@@ -56,7 +56,7 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
 
     let waits = send(listen, batch("ONE", count)).await;
     let one = count as f64 / waits.iter().sum::<f64>();
-    report.add_rate("MLLP in, one connection", one, count as f64 / publishes.iter().sum::<f64>(), 0.6);
+    report.add_rate("MLLP in, one connection", one, count as f64 / publishes.iter().sum::<f64>(), 0.8);
     report.add(
         "MLLP in, p99 ACK time to the floor's (target: 3 or less)",
         percentile(&waits, 99) / percentile(&publishes, 99),
@@ -73,7 +73,7 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
 }
 
 /// The seconds until each ACK.
-async fn send(address: SocketAddr, messages: Vec<Message>) -> Vec<f64> {
+pub async fn send(address: SocketAddr, messages: Vec<Message>) -> Vec<f64> {
     let mut sender = Sender::connect(address).await;
     let mut waits = Vec::new();
     for message in &messages {

@@ -9,15 +9,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::try_join_all;
-use heptad_bus::{Entries, Error, Item, Lane, Lease, Probe, Subject, Unit};
+use futures::future::{OptionFuture, try_join_all};
+use heptad_bus::{Entries, Error, Item, Lane, Lease, Mark, Probe, Reader, Subject, Unit};
 use heptad_config::Config;
 use heptad_fair::Slot;
-use heptad_proto::v1::{Place, Routed, Stored};
+use heptad_proto::v1::{Outcome, Place, Routed, Stored};
 use heptad_runtime::{Backoff, failpoint};
 use heptad_telemetry::trace::Trace;
 use tokio::time::Instant;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::Router;
 use crate::budget::budget;
@@ -28,7 +28,19 @@ const MAX_BATCH_BYTES: u64 = 1 << 20;
 const STORE_LOOK: Duration = Duration::from_millis(100);
 const LONGEST_TURN: Duration = Duration::from_millis(250);
 
+/// The decisions for less than this wait a moment, to be reported with others.
+const REPORT_AT_ONCE_BYTES: usize = 64 << 10;
+
+/// Batches whose copies are queued, and whose decisions are yet to be reported.
+struct Unsettled {
+    mark: Mark,
+    bytes: usize,
+    due: Instant,
+    span: Span,
+}
+
 struct Owner {
+    unreported: Vec<Outcome>,
     router: Arc<Router>,
     lane: Lane,
     lease: Lease,
@@ -61,6 +73,7 @@ pub(crate) async fn route(router: Arc<Router>, lane: Lane, lease: Lease) -> Resu
         lease: lease.clone(),
         holds,
         routed: None,
+        unreported: Vec::new(),
         may_be_repeating: true,
         followed: None,
         renames: HashMap::new(),
@@ -68,28 +81,36 @@ pub(crate) async fn route(router: Arc<Router>, lane: Lane, lease: Lease) -> Resu
     owner.describe_holds();
     owner.route_from_tables().await?;
 
-    let mut next_catch_up = Instant::now();
+    let (mut next_catch_up, mut unsettled) = (Instant::now(), None::<Unsettled>);
     loop {
         let max_bytes = MAX_BATCH_BYTES.min(budget(&owner.router.process.config()) / 4) as usize;
-        let catch_up_due = tokio::time::sleep_until(next_catch_up);
-        let is_holding = !owner.holds.fed_until.is_empty();
+        let catch_up_due = (!owner.holds.fed_until.is_empty()).then_some(next_catch_up);
+        let alarm = catch_up_due.into_iter().chain(unsettled.as_ref().map(|it| it.due)).min();
         let next = async {
             tokio::select! {
                 entries = reader.next(max_bytes) => Some(entries),
-                () = catch_up_due, if is_holding => None,
+                Some(()) = OptionFuture::from(alarm.map(tokio::time::sleep_until)) => None,
             }
         };
         match lease.unless_ended(owner.slot.idle(next)).await {
             None => break,
-            Some(None) => next_catch_up = Instant::now() + owner.catch_up().await?,
+            Some(None) if alarm == catch_up_due => next_catch_up = Instant::now() + owner.catch_up().await?,
+            Some(None) => {}
             Some(Some(entries)) => {
-                let Entries { items, mark, traces, .. } = entries?;
+                let Entries { items, mark, traces, bytes } = entries?;
                 let span = tracing::info_span!("route", lane = %owner.lane, messages = items.len());
                 Trace::continue_in(&span, &traces);
-                owner.route_batch(items).instrument(span).await?;
-                reader.settle(mark);
+                owner.route_batch(items).instrument(span.clone()).await?;
+                let all = unsettled.get_or_insert(Unsettled { mark, bytes: 0, due: heptad_bus::next_report(), span });
+                (all.mark, all.bytes) = (mark, all.bytes + bytes);
             }
         }
+        if let Some(due) = unsettled.take_if(|it| it.bytes >= REPORT_AT_ONCE_BYTES.min(max_bytes) || it.due <= Instant::now()) {
+            owner.settle(due, &mut reader).await?;
+        }
+    }
+    if let Some(last) = unsettled {
+        owner.settle(last, &mut reader).await?;
     }
     drop(owner);
     reader.close().await
@@ -118,6 +139,7 @@ impl Owner {
                 Err(outage) => {
                     is_waiting = true;
                     self.slot.leave();
+                    self.report().await?;
                     self.lease.part().set_problem(format_args!("waiting: {outage}"));
                     self.lease.unless_ended(backoff.wait()).await;
                 }
@@ -140,9 +162,7 @@ impl Owner {
         items.iter().zip(&decisions).for_each(|(stored, routed)| outbox.add(&lane, stored, routed));
         self.slot.charge(items.len());
         heptad_telemetry::metrics::routed(self.lane.source(), decisions.iter());
-        let outcomes = Vec::from_iter(
-            items.iter().zip(decisions).map(|(stored, routed)| deciding::outcome(stored, routed, now)),
-        );
+        self.unreported.extend(items.iter().zip(decisions).map(|(stored, routed)| deciding::outcome(stored, routed, now)));
 
         let Router { bus, budgets, .. } = &*self.router;
         // Retries are few, and must not wait behind what has filled the budget.
@@ -160,9 +180,27 @@ impl Owner {
         outbox.0.retain(|link, _| !self.holds.has(link));
         self.queue(outbox, self.lane.goes_ahead()).await?;
         failpoint("router.queued");
-        self.publish(&[(Subject::outcomes(), outcomes)]).await?;
-        failpoint("router.recorded");
         self.router.process.report().add_handled(items.len());
+        Ok(())
+    }
+
+    async fn settle(&mut self, Unsettled { mark, bytes, span, .. }: Unsettled, reader: &mut Reader<Stored>) -> Result<(), Error> {
+        // A lane that is behind keeps its turn.
+        if bytes < REPORT_AT_ONCE_BYTES {
+            self.slot.leave();
+        }
+        self.report().instrument(span).await?;
+        reader.settle(mark);
+        Ok(())
+    }
+
+    async fn report(&mut self) -> Result<(), Error> {
+        let outcomes = std::mem::take(&mut self.unreported);
+        let shared = tokio::time::timeout(LONGEST_TURN, self.router.bus.report_with_others(&outcomes));
+        if shared.await != Ok(true) {
+            self.publish(&[(Subject::outcomes(), outcomes)]).await?;
+        }
+        failpoint("router.recorded");
         Ok(())
     }
 

@@ -7,10 +7,12 @@ use heptad_bus::{Bus, Error};
 use heptad_proto::time;
 use heptad_proto::v1::{Activity, Condition, FlowState};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 const RATE_OVER: Duration = Duration::from_secs(5);
 const WRITE_AT_MOST_EVERY: Duration = Duration::from_millis(400);
+/// Each write is synced, so the links of a site take turns with what is only a figure.
+const FIGURES_OF_ANY_LINK_EVERY: Duration = Duration::from_millis(30);
 const WRITE_AT_LEAST_EVERY: Duration = Duration::from_secs(10);
 const STALE_AFTER: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -41,12 +43,38 @@ pub async fn publish(bus: &Bus, link: &str, mut activity: watch::Receiver<Activi
     let write = async |activity: Activity| {
         let _ = bus.tell_activity(link, &Activity { written_at: time::now(), ..activity }).await;
     };
-    while !matches!(timeout(WRITE_AT_LEAST_EVERY, activity.changed()).await, Ok(Err(_))) {
+    let mut due = Instant::now() + WRITE_AT_LEAST_EVERY;
+    while !matches!(timeout_at(due, activity.changed()).await, Ok(Err(_))) {
+        due = Instant::now() + WRITE_AT_LEAST_EVERY;
         let latest = activity.borrow_and_update().clone();
+        let news = without_figures(latest.clone());
         write(latest).await;
-        let mut ending = activity.clone();
-        let _ = timeout(WRITE_AT_MOST_EVERY, ending.wait_for(|activity| activity.released)).await;
+        let links = bus.process().config().links.len() as u32;
+        let rest = (FIGURES_OF_ANY_LINK_EVERY * links).min(WRITE_AT_LEAST_EVERY).saturating_sub(WRITE_AT_MOST_EVERY);
+        let mut later = activity.clone();
+        let _ = timeout(WRITE_AT_MOST_EVERY, later.wait_for(|activity| activity.released)).await;
+        let _ = timeout(rest, later.wait_for(|activity| without_figures(activity.clone()) != news)).await;
+        
     }
+}
+
+/// Leaves out what changes all the time while messages flow.
+fn without_figures(mut activity: Activity) -> Activity {
+    let flows = |condition: &mut Option<Condition>| {
+        let Some(condition) = condition else { return false };
+        condition.rate = 0.0;
+        if condition.state() == FlowState::Sending {
+            condition.set_state(FlowState::Idle);
+        }
+        condition.state() == FlowState::Idle
+    };
+    flows(&mut activity.condition);
+    for queue in activity.queues.values_mut() {
+        if flows(&mut queue.condition) {
+            queue.head = None;
+        }
+    }
+    activity
 }
 
 /// Keeps a queue's rate and its last error.

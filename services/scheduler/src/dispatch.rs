@@ -17,9 +17,9 @@ use heptad_bus::{Error, Lease, Overrides};
 use heptad_config::links::Link;
 use heptad_connectors::link::{Batch, SendResult, Transport};
 use heptad_fair::{FairQueue, Slot};
-use heptad_proto::v1::Activity;
+use heptad_proto::v1::{Activity, FlowState};
 use tokio::sync::watch;
-use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
+use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
 
 use self::recorder::Recorder;
@@ -33,6 +33,8 @@ use crate::record::{Record, checkpoint_key};
 use crate::relay::Relay;
 
 const TEND_EVERY: Duration = Duration::from_millis(200);
+/// While a link has nothing to do and nothing to tell.
+const TEND_IDLE_EVERY: Duration = Duration::from_secs(3);
 
 /// After a restart of NATS, the last owner may be alive and about to record what it sent.
 const LAST_OWNERS_GRACE: Duration = Duration::from_millis(1200);
@@ -125,16 +127,16 @@ impl Dispatcher {
     }
 
     async fn run(mut self) -> Result<(), Error> {
-        let mut tend = interval(TEND_EVERY);
-        tend.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut tend = std::pin::pin!(sleep_until(Instant::now()));
+        let mut is_resting = false;
         loop {
             let (now, stopping) = (Instant::now(), self.is_stopping());
             let needs_record = !stopping && self.start_sends(now);
             if !needs_record || self.recorder.problem().is_some() {
                 self.idle.iter_mut().for_each(|connection| connection.slot.leave());
             }
-            let is_due = self.record_due().is_some_and(|due| due <= now);
-            if needs_record || is_due || self.sending.is_empty() {
+            let is_due = self.record_due(now).is_some_and(|due| due <= now);
+            if needs_record || is_due || stopping {
                 self.start_record();
             }
             if stopping && self.sending.is_empty() && self.recorder.is_idle() {
@@ -147,11 +149,25 @@ impl Dispatcher {
                 written = self.recorder.written() => self.recorded(written?),
                 read = read_any(&mut self.queues, now, is_free), if !stopping => self.failure = read.err(),
                 Ok(()) = self.replica.overrides.changed() => self.take_overrides(),
-                _ = tend.tick() => self.tend().await,
+                Ok(()) = self.replica.queue_names.changed(), if is_resting => {}
+                () = &mut tend => {
+                    self.tend().await;
+                    is_resting = self.can_rest();
+                    tend.as_mut().reset(Instant::now() + if is_resting { TEND_IDLE_EVERY } else { TEND_EVERY });
+                    continue;
+                }
                 () = ring(alarm) => {}
                 () = self.lease.ended(), if !stopping => {}
             }
+            if std::mem::take(&mut is_resting) {
+                tend.as_mut().reset(Instant::now() + TEND_EVERY / 4);
+            }
         }
+    }
+
+    fn can_rest(&self) -> bool {
+        let is_idle = self.activity.borrow().condition.as_ref().is_some_and(|it| it.state() == FlowState::Idle && it.rate == 0.0);
+        is_idle && self.recorder.is_idle() && self.record_due(Instant::now()).is_none()
     }
 
     /// Gives each idle connection a batch. Says whether the queue whose turn it is must be recorded first.
@@ -208,12 +224,12 @@ impl Dispatcher {
         }
     }
 
-    fn record_due(&self) -> Option<Instant> {
-        self.queues.values().filter_map(Queue::record_due).min().filter(|_| self.recorder.is_idle())
+    fn record_due(&self, now: Instant) -> Option<Instant> {
+        self.queues.values().filter_map(|queue| queue.record_due(now)).min().filter(|_| self.recorder.is_idle())
     }
 
     fn start_record(&mut self) {
-        if self.record_due().is_some() {
+        if self.record_due(Instant::now()).is_some() {
             let mut outcomes = Vec::new();
             let progress =
                 self.queues.values_mut().filter_map(|queue| queue.start_record(&mut outcomes)).collect();
@@ -234,7 +250,7 @@ impl Dispatcher {
     fn next_alarm(&self, now: Instant) -> Option<Instant> {
         let rests = self.queues.values().filter_map(|queue| queue.next_wake(now));
         let sends = rests.chain(self.throttle.next_wake(now)).filter(|_| !self.idle.is_empty());
-        sends.chain(self.record_due()).min()
+        sends.chain(self.record_due(now)).min()
     }
 
     async fn tend(&mut self) {
@@ -252,7 +268,7 @@ impl Dispatcher {
     }
 
     async fn open_new_queues(&mut self) -> Result<(), Error> {
-        let names = self.replica.queue_names.borrow().get(&self.name).cloned().unwrap_or_default();
+        let names = self.replica.queue_names.borrow_and_update().get(&self.name).cloned().unwrap_or_default();
         for name in names {
             if self.queues.get(&name).is_none_or(|queue| queue.must_reopen() && self.recorder.is_idle()) {
                 let queue = Queue::open(&self.replica.bus, &self.name, &name, self.batching).await?;

@@ -64,7 +64,7 @@ pub async fn work_on_links(bus: Bus) {
         let names = find_queues(&bus, &config).await?;
         let unit = |name: &String| LinkUnit { name: name.clone(), config: config.links.get(name).cloned() };
         let units = names.keys().map(unit).collect();
-        found.send_replace(names);
+        found.send_if_modified(|known| std::mem::replace(known, names) != *known);
         Ok(units)
     };
     bus.share(units, move |link, lease| dispatch::run(replica.clone(), link, lease)).await;

@@ -3,7 +3,7 @@
 mod outcomes;
 
 use std::mem;
-use std::time::Duration;
+
 
 use heptad_bus::{Bus, Entries, Error, Mark, Overrides, Reader, Subject, Versioned};
 use heptad_config::{Config, Priority};
@@ -28,8 +28,7 @@ const LOW_COPIES: usize = 4;
 /// How far a queue reads past lanes that are stuck or busy, to find work in others.
 const MAX_LINEUP_BYTES: usize = 32 << 20;
 
-/// A finished copy waits this long at most to share its record with others.
-const RECORD_WITHIN: Duration = Duration::from_millis(100);
+
 
 /// A checkpoint carries outcomes until it is this large.
 const MAX_CHECKPOINT_BYTES: usize = 16 << 10;
@@ -69,7 +68,8 @@ pub struct Queue {
 
 #[derive(Default)]
 struct Unrecorded {
-    since: Option<Instant>,
+    /// When it is to be written, unless it is in a hurry. `None` while there is nothing.
+    due: Option<Instant>,
     outcomes: Vec<Outcome>,
     finished: usize,
     moves_checkpoint: bool,
@@ -79,7 +79,7 @@ impl Unrecorded {
     /// Outcomes that a checkpoint carries call for another record, which reports them.
     fn after(checkpoint: &Checkpoint) -> Self {
         let carries = !checkpoint.unreported.is_empty();
-        Self { since: carries.then(Instant::now), moves_checkpoint: carries, ..Self::default() }
+        Self { due: carries.then(heptad_bus::next_report), moves_checkpoint: carries, ..Self::default() }
     }
 }
 
@@ -116,7 +116,7 @@ impl Queue {
 
     /// Whether it has left copies on the broker that it must now read again, and has nothing else in hand.
     pub fn must_reopen(&self) -> bool {
-        self.buffer.needs_rereading() && self.at_risk == 0 && self.unrecorded.since.is_none()
+        self.buffer.needs_rereading() && self.at_risk == 0 && self.unrecorded.due.is_none()
     }
 
     /// Takes up the configuration and operators' commands. Says whether one of them was to try again.
@@ -217,8 +217,8 @@ impl Queue {
     }
 
     /// When the next record should be written, if there is anything for it.
-    pub fn record_due(&self) -> Option<Instant> {
-        self.unrecorded.since.map(|since| if self.is_hurried() { since } else { since + RECORD_WITHIN })
+    pub fn record_due(&self, now: Instant) -> Option<Instant> {
+        self.unrecorded.due.map(|due| if self.is_hurried() { now } else { due })
     }
 
     /// Half of the window is recorded while the other half is sent.
@@ -231,7 +231,7 @@ impl Queue {
     /// A hurried queue leaves its outcomes in the checkpoint, which saves a synced write. It settles nothing
     /// until they are reported, so a next owner is sure to open the queue and find them.
     pub fn start_record(&mut self, outcomes: &mut Vec<Outcome>) -> Option<Progress> {
-        self.unrecorded.since?;
+        self.unrecorded.due?;
         self.checkpoint.unreported.append(&mut self.unrecorded.outcomes);
         if !self.is_hurried() || self.checkpoint.encoded_len() > MAX_CHECKPOINT_BYTES {
             outcomes.append(&mut self.checkpoint.unreported);
@@ -260,7 +260,7 @@ impl Queue {
     }
 
     fn unrecorded(&mut self) -> &mut Unrecorded {
-        self.unrecorded.since.get_or_insert_with(Instant::now);
+        self.unrecorded.due.get_or_insert_with(heptad_bus::next_report);
         &mut self.unrecorded
     }
 

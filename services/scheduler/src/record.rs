@@ -1,7 +1,7 @@
 //! Makes what was sent durable: first the outcomes, then each queue's checkpoint.
 
 use futures::future::try_join_all;
-use heptad_bus::{Bus, Error, Subject, Versioned, name};
+use heptad_bus::{Bus, Error, Versioned, name};
 use heptad_proto::v1::{Checkpoint, Outcome};
 use heptad_runtime::failpoint;
 
@@ -39,7 +39,7 @@ impl Record {
         if finishes_copies {
             failpoint("scheduler.sent");
         }
-        bus.publish(&Subject::outcomes(), &self.outcomes).await?;
+        bus.report(&self.outcomes).await?;
         self.outcomes.clear();
         if finishes_copies {
             failpoint("scheduler.outcomes_published");
@@ -69,7 +69,7 @@ impl Progress {
                 Ok(revision) => (self.checkpoint, self.revision) = (None, revision),
                 Err(Error::Conflict(_)) => {
                     // The merged checkpoint carries only the other owner's outcomes.
-                    bus.publish(&Subject::outcomes(), &checkpoint.unreported).await?;
+                    bus.report(&checkpoint.unreported).await?;
                     let Versioned { value, revision } = bus.state().get(&key).await?;
                     self.checkpoint = advanced(value.unwrap_or_default(), checkpoint);
                     (self.revision, self.contested) = (revision, true);

@@ -1,14 +1,18 @@
 //! Many rows at once: in the binary format of COPY, or as arrays.
 
+mod statement;
+
 use std::borrow::Cow;
 
 use bytes::{BufMut, Bytes, BytesMut};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
+pub(crate) use self::statement::Statement;
+
 const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const NULL: i32 = -1;
-const BIGINT_OID: i32 = 20;
+
 
 /// Postgres counts microseconds from 2000-01-01.
 const EPOCH_2000: i64 = 946_684_800_000_000;
@@ -19,52 +23,74 @@ const PIECE: usize = 64 << 10;
 /// Microseconds since the Unix epoch.
 pub(crate) struct Micros(pub i64);
 
-/// Bytes that need not be copied. As a text value they must be UTF-8 without NUL.
+/// Text that need not be copied. It must be UTF-8 without NUL.
 pub(crate) struct Shared<'a>(pub &'a Bytes, pub std::ops::Range<usize>);
+
+/// A value's type, by its oid in Postgres.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Boolean = 16,
+    Bytes = 17,
+    Bigint = 20,
+    Integer = 23,
+    Text = 25,
+    Bigints = 1016,
+    Time = 1184,
+    Uuid = 2950,
+}
 
 /// The rows for one table.
 pub(crate) struct Rows {
-    statement: String,
-    width: i16,
+    table: String,
+    columns: String,
+    width: usize,
+    /// As the first row has them.
+    kinds: Vec<Kind>,
     pieces: Vec<Bytes>,
     buffer: BytesMut,
-    is_empty: bool,
+    count: usize,
 }
 
 impl Rows {
     /// `table` and `columns`, which are joined by commas, are SQL.
     pub fn new(table: &str, columns: &str) -> Self {
         Self {
-            statement: format!("COPY {table} ({columns}) FROM STDIN (FORMAT binary)"),
-            width: columns.split(',').count() as i16,
+            table: table.to_owned(),
+            columns: columns.to_owned(),
+            width: columns.split(',').count(),
+            kinds: Vec::new(),
             pieces: Vec::new(),
             buffer: SIGNATURE.into(),
-            is_empty: true,
+            count: 0,
         }
     }
 
     /// Starts a row, to which the caller adds a value for each column.
     pub fn row(&mut self) -> &mut Self {
-        self.is_empty = false;
+        self.count += 1;
         if self.buffer.len() > PIECE - PIECE / 8 {
             self.pieces.push(std::mem::replace(&mut self.buffer, BytesMut::with_capacity(PIECE)).freeze());
         }
-        self.buffer.put_i16(self.width);
+        self.buffer.put_i16(self.width as i16);
         self
     }
 
-    pub fn add(&mut self, value: impl Value) -> &mut Self {
+    pub fn add<V: Value>(&mut self, value: V) -> &mut Self {
+        if self.count == 1 {
+            self.kinds.push(V::KIND);
+        }
         value.write(self);
         self
     }
 
     pub async fn send(mut self, connection: &mut PgConnection) -> Result<(), sqlx::Error> {
-        if self.is_empty {
+        if self.count == 0 {
             return Ok(());
         }
         self.buffer.put_i16(-1);
         self.pieces.push(self.buffer.freeze());
-        let mut copy = connection.copy_in_raw(&self.statement).await?;
+        let statement = format!("COPY {} ({}) FROM STDIN (FORMAT binary)", self.table, self.columns);
+        let mut copy = connection.copy_in_raw(&statement).await?;
         for piece in self.pieces.iter().flat_map(|piece| piece.chunks(PIECE)) {
             copy.send(piece).await?;
         }
@@ -88,10 +114,14 @@ pub(crate) fn column<'a, R, T>(rows: &'a [R], value: impl FnMut(&'a R) -> T) -> 
 }
 
 pub(crate) trait Value {
+    const KIND: Kind;
+
     fn write(self, rows: &mut Rows);
 }
 
 impl<T: Value> Value for Option<T> {
+    const KIND: Kind = T::KIND;
+
     fn write(self, rows: &mut Rows) {
         match self {
             Some(value) => value.write(rows),
@@ -101,18 +131,24 @@ impl<T: Value> Value for Option<T> {
 }
 
 impl Value for &str {
+    const KIND: Kind = Kind::Text;
+
     fn write(self, rows: &mut Rows) {
         rows.put(without_nul(self).as_bytes());
     }
 }
 
 impl Value for &[u8] {
+    const KIND: Kind = Kind::Bytes;
+
     fn write(self, rows: &mut Rows) {
         rows.put(self);
     }
 }
 
 impl Value for Shared<'_> {
+    const KIND: Kind = Kind::Text;
+
     fn write(self, rows: &mut Rows) {
         let Self(bytes, range) = self;
         if range.len() < PIECE {
@@ -124,46 +160,60 @@ impl Value for Shared<'_> {
 }
 
 impl Value for &Bytes {
+    const KIND: Kind = Kind::Bytes;
+
     fn write(self, rows: &mut Rows) {
         Shared(self, 0..self.len()).write(rows);
     }
 }
 
 impl Value for bool {
+    const KIND: Kind = Kind::Boolean;
+
     fn write(self, rows: &mut Rows) {
         rows.put(&[self.into()]);
     }
 }
 
 impl Value for i32 {
+    const KIND: Kind = Kind::Integer;
+
     fn write(self, rows: &mut Rows) {
         rows.put(&self.to_be_bytes());
     }
 }
 
 impl Value for i64 {
+    const KIND: Kind = Kind::Bigint;
+
     fn write(self, rows: &mut Rows) {
         rows.put(&self.to_be_bytes());
     }
 }
 
 impl Value for Micros {
+    const KIND: Kind = Kind::Time;
+
     fn write(self, rows: &mut Rows) {
         self.0.saturating_sub(EPOCH_2000).write(rows);
     }
 }
 
 impl Value for Uuid {
+    const KIND: Kind = Kind::Uuid;
+
     fn write(self, rows: &mut Rows) {
         rows.put(self.as_bytes());
     }
 }
 
 impl Value for &[i64] {
+    const KIND: Kind = Kind::Bigints;
+
     fn write(self, rows: &mut Rows) {
         let count = self.len() as i32;
         // The value's size; then one dimension, no NULLs, the element type, the length, the first index.
-        for word in [20 + 12 * count, 1, 0, BIGINT_OID, count, 1] {
+        for word in [20 + 12 * count, 1, 0, Kind::Bigint as i32, count, 1] {
             rows.buffer.put_i32(word);
         }
         self.iter().for_each(|element| element.write(rows));

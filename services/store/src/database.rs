@@ -40,6 +40,10 @@ const WRITER_SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed'; SET client_min_messages = warning;
     SET lock_timeout = '750ms'; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = '60s';
     SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off; SET jit = off";
+/// Its statements are long, so none is planned twice. Many lanes wait for one, so it hardly waits for a lock.
+const EXPRESS_SETTINGS: &str = "SET plan_cache_mode = force_generic_plan; SET lock_timeout = '100ms'";
+/// The plan of one takes about a megabyte of the server's memory.
+const EXPRESS_STATEMENTS: usize = 50;
 const READER_SETTINGS: &str = "
     SET lock_timeout = '5s'; SET statement_timeout = '60s'; SET plan_cache_mode = force_custom_plan; SET jit = off";
 
@@ -164,12 +168,12 @@ impl Database {
 
     /// A connection with the server's own settings. Unlike a pool, it says at once why it failed.
     pub async fn connect(&self, application: &str) -> Result<PgConnection, Error> {
-        let connect = async {
-            let mut connection = self.options.clone().application_name(application).connect().await?;
-            connection.execute(SESSION_SETTINGS).await?;
-            Ok(connection)
-        };
-        tokio::time::timeout(CONNECT_WITHIN, connect).await.unwrap_or(Err(Error::Silent))
+        open(self.options.clone().application_name(application), &[]).await
+    }
+
+    /// A pool would test it before and after each statement, which is two more round trips.
+    pub async fn connect_for_express(&self) -> Result<PgConnection, Error> {
+        open(self.options.clone().statement_cache_capacity(EXPRESS_STATEMENTS), &[WRITER_SETTINGS, EXPRESS_SETTINGS]).await
     }
 
     /// Ends the transactions of frozen replicas, which would keep their locks, and says whether there were any.
@@ -185,6 +189,17 @@ impl Database {
         );
         Ok(!ended.bind(APPLICATION).fetch_all(&self.writers()).await?.is_empty())
     }
+}
+
+async fn open(options: PgConnectOptions, settings: &[&'static str]) -> Result<PgConnection, Error> {
+    let connect = async {
+        let mut connection = options.connect().await?;
+        for &settings in [SESSION_SETTINGS].iter().chain(settings) {
+            connection.execute(settings).await?;
+        }
+        Ok(connection)
+    };
+    tokio::time::timeout(CONNECT_WITHIN, connect).await.unwrap_or(Err(Error::Silent))
 }
 
 /// Fails on a standby, or on what was the primary before a failover.

@@ -34,13 +34,14 @@ use heptad_proto::v1::rule_service_server::RuleServiceServer;
 use heptad_proto::v1::store_service_server::StoreServiceServer;
 use heptad_proto::v1::verify_service_server::VerifyServiceServer;
 use heptad_runtime::Process;
+use tokio_util::task::AbortOnDropHandle;
 use tonic::service::Routes;
 
 use crate::database::Database;
 pub use crate::database::SESSION_SETTINGS;
 pub use crate::error::Error;
 use crate::health::Health;
-use crate::load::Admission;
+use crate::load::{Admission, Express};
 use crate::reconciler::{HighWater, Pairing};
 use crate::tables::{Schema, Schemas};
 
@@ -51,6 +52,7 @@ struct Store {
     database: Database,
     schemas: Schemas,
     admission: Admission,
+    express: Express,
     marks: HighWater,
     pairing: Pairing,
 }
@@ -73,6 +75,7 @@ impl Store {
 /// Runs until shutdown. It waits out every failure of a server, but refuses a database it cannot use.
 pub async fn run(process: Process) -> Result<(), Error> {
     let bus = Bus::open(&process).await?;
+    let (express, offers) = Express::new();
     let store = Arc::new(Store {
         process: process.clone(),
         database: Database::new(&process.servers().database_url)?,
@@ -80,8 +83,10 @@ pub async fn run(process: Process) -> Result<(), Error> {
         admission: Admission::new(&bus),
         marks: HighWater::default(),
         pairing: Pairing::default(),
+        express,
         bus,
     });
+    let _express = AbortOnDropHandle::new(tokio::spawn(offers.serve(store.clone())));
     let api = StoreServiceServer::new(api::Api(store.clone())).max_decoding_message_size(MAX_GRPC_BYTES);
     let routes = records::add_routes(Routes::new(api), &store)
         .add_service(VerifyServiceServer::new(api::Api(store.clone())))

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use std::time::SystemTime;
+
 use async_nats::jetstream::Context;
 use async_nats::jetstream::kv::{self, UpdateErrorKind};
 use async_nats::jetstream::stream::{self, LastRawMessageErrorKind};
@@ -68,6 +70,15 @@ impl Bucket {
             }
         }
         Ok(values)
+    }
+
+    /// The revision and time of the last write to any key `group.…`.
+    pub async fn latest_write(&self, group: &str) -> Result<Option<(u64, SystemTime)>, Error> {
+        match self.stream.get_last_raw_message_by_subject(&self.subject(&format!("{group}.>"))).await {
+            Ok(entry) => Ok(Some((entry.sequence, entry.time.into()))),
+            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            Err(error) => Err(error).doing("read a key"),
+        }
     }
 
     pub async fn keys(&self, group: &str) -> Result<Vec<String>, Error> {

@@ -14,8 +14,11 @@ use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{pairing, peers};
-use crate::Error;
 use crate::nats::layout::Layout;
+use crate::streams::outcomes::Reporter;
+use crate::streams::trim::Trimmer;
+use crate::streams::underway::KnownHolds;
+use crate::{Error, Stream};
 
 const NATS: Component = Component::Nats;
 
@@ -41,15 +44,24 @@ struct Shared {
     session: watch::Sender<Option<Arc<Session>>>,
     check_layout: Notify,
     has_fragile_node: AtomicBool,
+    reporter: Reporter,
 }
 
 /// One unbroken stretch of connection.
 pub(crate) struct Session {
     pub layout: Layout,
     pub ended: CancellationToken,
+    /// By stream.
+    pub trimmers: [Trimmer; Stream::ALL.len()],
+    pub holds: KnownHolds,
 }
 
 impl Session {
+    fn new(layout: Layout) -> Self {
+        let trimmers = Stream::ALL.map(|_| Trimmer::start());
+        Self { layout, ended: CancellationToken::new(), trimmers, holds: KnownHolds::default() }
+    }
+
     /// Fails at once when the connection breaks, rather than at a timeout.
     pub async fn run<T>(&self, operation: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         self.ended.run_until_cancelled(operation).await.unwrap_or(Err(Error::Unavailable))
@@ -88,6 +100,7 @@ impl Bus {
             .map_err(|error| Error::Url(error.into()))?;
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(REQUEST_TIMEOUT);
+        let (reporter, reports) = Reporter::new();
         let bus = Self(Arc::new(Shared {
             process: process.clone(),
             client,
@@ -95,11 +108,13 @@ impl Bus {
             session: watch::Sender::new(None),
             check_layout: Notify::new(),
             has_fragile_node: AtomicBool::new(false),
+            reporter,
         }));
         process.set_registry(bus.clone());
         process.report().needs(NATS);
 
         tokio::spawn(bus.clone().supervise(events, servers));
+        tokio::spawn(reports.publish(bus.clone()));
         let _ = tokio::time::timeout(Duration::from_secs(1), bus.ready()).await;
         tokio::spawn(bus.clone().measure_streams_for_metrics());
         Ok(bus)
@@ -128,6 +143,10 @@ impl Bus {
 
     pub(crate) fn jetstream(&self) -> &Context {
         &self.0.jetstream
+    }
+
+    pub(crate) fn reporter(&self) -> &Reporter {
+        &self.0.reporter
     }
 
     pub(crate) fn is_fragile_cluster(&self) -> bool {
@@ -224,7 +243,7 @@ impl Bus {
         };
         let layout = layout.await.map_err(|error| Causes(&error).to_string())?;
         if !self.is_ready() {
-            self.0.session.send_replace(Some(Arc::new(Session { layout, ended: CancellationToken::new() })));
+            self.0.session.send_replace(Some(Arc::new(Session::new(layout))));
         }
         let sync = match server.server_name.as_str() {
             PRIVATE_SERVER => "syncs each write",

@@ -22,6 +22,8 @@ use crate::{Bus, Error, Stream};
 const PULL_ENTRIES: usize = 256;
 const PULL_BYTES: usize = 2 * MAX_ENTRY_BYTES;
 const PULL_EXPIRES: Duration = Duration::from_secs(10);
+/// After a pull that brought nothing. In a cluster, only a pull's end shows that its node has been lost.
+const IDLE_PULL_EXPIRES: Duration = Duration::from_secs(45);
 const PULL_PAUSE: Duration = Duration::from_millis(250);
 const PULL_GRACE: Duration = Duration::from_secs(3);
 
@@ -78,6 +80,11 @@ impl Consumer {
         self.session.layout.place(self.stream)
     }
 
+    /// By the server's clock.
+    pub fn created(&self) -> SystemTime {
+        self.handle.cached_info().created.into()
+    }
+
     /// How many entries there were when it was made.
     pub fn entries_at_start(&self) -> u64 {
         self.handle.cached_info().num_pending
@@ -92,7 +99,7 @@ impl Consumer {
     pub async fn cursor(&self) -> Result<Cursor<'_>, Error> {
         let inbox = self.bus.client().new_inbox();
         let answers = self.bus.client().subscribe(inbox.clone()).await.doing("start a reader")?;
-        Ok(Cursor { consumer: self, inbox, answers, received: 0, awaited: 0 })
+        Ok(Cursor { consumer: self, inbox, answers, received: 0, awaited: 0, is_idle: false })
     }
 }
 
@@ -111,6 +118,7 @@ pub(crate) struct Cursor<'a> {
     received: u64,
     /// What the open pull may still bring.
     awaited: usize,
+    is_idle: bool,
 }
 
 impl Cursor<'_> {
@@ -119,7 +127,7 @@ impl Cursor<'_> {
             if self.awaited == 0 {
                 self.pull().await?;
             }
-            let Ok(answer) = tokio::time::timeout(PULL_EXPIRES + PULL_GRACE, self.answers.next()).await
+            let Ok(answer) = tokio::time::timeout(self.pull_expires() + PULL_GRACE, self.answers.next()).await
             else {
                 // A pull that used up its bytes exactly ends without a word, and so does a lost one.
                 if self.consumer.delivered().await? != self.received {
@@ -131,7 +139,10 @@ impl Cursor<'_> {
             let message = answer.ok_or(Error::Unavailable)?;
             match message.status {
                 None => return self.accept(message),
-                Some(StatusCode::TIMEOUT) => self.awaited = 0,
+                Some(StatusCode::TIMEOUT) => {
+                    self.awaited = 0;
+                    self.is_idle = self.consumer.bus.client().server_info().cluster.is_none();
+                }
                 Some(StatusCode::REQUEST_TERMINATED) => {
                     self.awaited = 0;
                     match message.description.as_deref().unwrap_or_default() {
@@ -148,6 +159,10 @@ impl Cursor<'_> {
         }
     }
 
+    fn pull_expires(&self) -> Duration {
+        if self.is_idle { IDLE_PULL_EXPIRES } else { PULL_EXPIRES }
+    }
+
     async fn pull(&mut self) -> Result<(), Error> {
         // A server with `max_request_batch` puts that limit on each consumer.
         let limit = self.consumer.handle.cached_info().config.max_batch;
@@ -155,10 +170,12 @@ impl Cursor<'_> {
             .ok()
             .filter(|limit| (1..PULL_ENTRIES).contains(limit))
             .unwrap_or(PULL_ENTRIES);
+        // A long pull must not end without a word, so it asks for one entry.
+        let batch = if self.is_idle { 1 } else { batch };
         let request = BatchConfig {
             batch,
             max_bytes: PULL_BYTES,
-            expires: Some(PULL_EXPIRES),
+            expires: Some(self.pull_expires()),
             ..BatchConfig::default()
         };
         self.consumer
@@ -178,6 +195,7 @@ impl Cursor<'_> {
         }
         self.received += 1;
         self.awaited -= 1;
+        self.is_idle = false;
         let (sequence, published) = (info.stream_sequence, info.published.into());
         Ok(RawEntry { message: message.message, sequence, published })
     }

@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::streams::consumer::{Consumer, RawEntry};
 use crate::streams::entry::{MAX_ENTRY_BYTES, OBJECT_HEADER, SIZE_HEADER};
-use crate::streams::trim::{self, Spent};
+use crate::streams::trim::{Settler, Spent, Trimmer};
 use crate::{Bus, Error, Item, Subject};
 
 /// How far a reader fetches ahead of its owner, beside one pull.
@@ -35,8 +35,7 @@ pub struct Reader<T> {
     fetched: mpsc::UnboundedReceiver<Fetched<T>>,
     failures: mpsc::Receiver<Error>,
     unsettled: VecDeque<Spent>,
-    settled: mpsc::UnboundedSender<Spent>,
-    trimming: tokio::task::JoinHandle<()>,
+    settler: Arc<Settler>,
     _fetching: AbortOnDropHandle<()>,
 }
 
@@ -49,25 +48,20 @@ struct Fetched<T> {
 
 impl Bus {
     pub async fn read<T: Item>(&self, subject: &Subject<T>) -> Result<Reader<T>, Error> {
-        let consumer = Arc::new(Consumer::create(self, T::STREAM, &subject.text, false).await?);
+        let consumer = Consumer::create(self, T::STREAM, &subject.text, false).await?;
         let (give, fetched) = mpsc::unbounded_channel();
-        let (settled, to_trim) = mpsc::unbounded_channel();
         let (fail, failures) = mpsc::channel(2);
-        let trimming = tokio::spawn({
-            let (consumer, fail) = (consumer.clone(), fail.clone());
+        let settler = Arc::new(Settler { consumer, failures: fail });
+        let _fetching = AbortOnDropHandle::new(tokio::spawn({
+            let settler = settler.clone();
             async move {
-                if let Err(error) = trim::trim_settled(&consumer, to_trim).await {
-                    let _ = fail.try_send(error);
+                let Settler { consumer, failures } = &*settler;
+                if let Err(error) = consumer.session.run(fetch(consumer, &give)).await {
+                    let _ = failures.try_send(error);
                 }
             }
-        });
-        let fetching = tokio::spawn(async move {
-            if let Err(error) = consumer.session.run(fetch(&consumer, &give)).await {
-                let _ = fail.try_send(error);
-            }
-        });
-        let _fetching = AbortOnDropHandle::new(fetching);
-        Ok(Reader { fetched, failures, unsettled: VecDeque::new(), settled, trimming, _fetching })
+        }));
+        Ok(Reader { fetched, failures, unsettled: VecDeque::new(), settler, _fetching })
     }
 }
 
@@ -103,15 +97,18 @@ impl<T: Item> Reader<T> {
         while let Some(spent) = self.unsettled.pop_front_if(|spent| spent.sequence <= mark.0) {
             metrics::settled(T::STREAM.name(), spent.published.elapsed().unwrap_or_default());
             // If trimming has failed, `next` says so.
-            let _ = self.settled.send(spent);
+            self.trimmer().remove(spent, &self.settler);
         }
     }
 
     /// Waits until what was settled has left the broker.
     pub async fn close(mut self) -> Result<(), Error> {
-        drop(self.settled);
-        self.trimming.await.map_err(|_| Error::Interrupted)?;
+        self.trimmer().flush().await;
         self.failures.try_recv().map_or(Ok(()), Err)
+    }
+
+    fn trimmer(&self) -> &Trimmer {
+        &self.settler.consumer.session.trimmers[T::STREAM as usize]
     }
 }
 

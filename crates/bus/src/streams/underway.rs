@@ -1,9 +1,11 @@
 //! Whether any message of a source is still between its acceptance and its delivery.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use heptad_proto::v1::{Activity, Holds, Queued};
+
+use tokio::sync::Mutex;
 
 use crate::streams::consumer::Consumer;
 use crate::streams::entry::OBJECT_HEADER;
@@ -12,6 +14,10 @@ use crate::{Bus, Error, Item, Lane, Stream, name};
 /// Silence for this long means that entries were removed during the search, which then starts anew.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// The holds as they were last read, with the write that was then the latest. Each lane has a key, and few ever change.
+#[derive(Default)]
+pub(crate) struct KnownHolds(Mutex<(Option<(u64, SystemTime)>, BTreeMap<Lane, Holds>)>);
+
 fn activity_key(link: &str) -> String {
     format!("activity.{}", name::encode(link))
 }
@@ -19,10 +25,15 @@ fn activity_key(link: &str) -> String {
 impl Bus {
     /// What the lanes have left in the tables: copies for a link that they stopped feeding, or unrouted messages.
     pub async fn holds(&self) -> Result<BTreeMap<Lane, Holds>, Error> {
-        let records = self.state().list::<Holds>(Lane::HOLDS).await?.into_iter();
-        let holding =
-            records.filter(|(_, holds)| !holds.fed_until.is_empty() || holds.unrouted_after.is_some());
-        Ok(holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect())
+        let session = self.session()?;
+        let mut known = session.holds.0.lock().await;
+        let latest = session.run(session.layout.state.latest_write(Lane::HOLDS)).await?;
+        if latest != known.0 {
+            let records = self.state().list::<Holds>(Lane::HOLDS).await?.into_iter();
+            let holding = records.filter(|(_, holds)| !holds.fed_until.is_empty() || holds.unrouted_after.is_some());
+            *known = (latest, holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect());
+        }
+        Ok(known.1.clone())
     }
 
     /// These need an owner even when their source has gone.

@@ -55,6 +55,7 @@ impl Owner {
                     let last = page.last().and_then(|stored| stored.place);
                     page.retain(|stored| stored.routed.is_none());
                     self.route_batch(page).await?;
+                    self.report().await?;
                     self.routed = self.routed.max(last);
                     self.holds.unrouted_after = last;
                     self.holds.save(&self.router.bus).await?;

@@ -47,6 +47,22 @@ impl Batch {
         !self.claims.is_disjoint(&other.claims)
     }
 
+    /// Adds its receipts and duplicate keys to `taken`, unless one of them is there.
+    pub fn claim(&self, taken: &mut HashSet<u128>) -> bool {
+        let is_free = self.claims.is_disjoint(taken);
+        taken.extend(self.claims.iter().filter(|_| is_free));
+        is_free
+    }
+
+    /// Whether it has only first-hand HL7 messages that are readable, bring no variables, and differ from each other.
+    pub fn is_ordinary(&self) -> bool {
+        let claims = self.messages.iter().map(|incoming| {
+            let is_alone = incoming.receipt.context.is_none() && incoming.receipt.replaces.is_empty();
+            Some(1 + usize::from(incoming.loadable().filter(|_| is_alone)?.key.is_some()))
+        });
+        claims.sum::<Option<usize>>() == Some(self.claims.len())
+    }
+
     fn push(&mut self, incoming: Incoming) {
         self.claims.insert(incoming.id.as_u128());
         if let Some(content) = incoming.loadable() {

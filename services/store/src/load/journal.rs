@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
-use heptad_proto::ReceiptId;
-use heptad_proto::v1::Place;
+use heptad_proto::v1::{Context, Place, Stored};
+use heptad_proto::{MessageId, ReceiptId};
 use prost::Message as _;
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
@@ -17,7 +17,7 @@ use crate::tables::Schema;
 /// A lane's row in `heptad_lanes`.
 #[derive(Debug)]
 pub(super) struct LaneId {
-    id: i32,
+    pub id: i32,
     pub key: String,
 }
 
@@ -27,6 +27,27 @@ pub(super) struct Recorded {
     pub place: Place,
     pub message_id: Option<Uuid>,
     pub routed: bool,
+}
+
+impl Recorded {
+    /// What the router is given.
+    pub fn stored(self, incoming: &Incoming, context: Option<Context>) -> Stored {
+        let receipt = &incoming.receipt;
+        Stored {
+            receipt_id: Bytes::copy_from_slice(incoming.id.as_bytes()),
+            message_id: self.message_id.map(|id| MessageId(id).into()).unwrap_or_default(),
+            place: Some(self.place),
+            accepted_at: receipt.accepted_at,
+            source: receipt.source.clone(),
+            body: receipt.body.clone(),
+            charset: receipt.charset.clone(),
+            only: receipt.limited_to().cloned(),
+            routed: None,
+            format: receipt.format.clone(),
+            origin: receipt.origin.clone(),
+            context,
+        }
+    }
 }
 
 /// A receipt that is new to the journal.
@@ -41,6 +62,41 @@ pub(super) struct Entry<'a> {
 pub(super) struct Holds {
     pub whole_lane: bool,
     pub keys: HashSet<DuplicateKey>,
+}
+
+impl Entry<'_> {
+    /// Empty rows, for [`Entry::add_to`].
+    pub fn rows() -> Rows {
+        Rows::new(
+            "heptad_receipts",
+            "id, lane, serial, stored_at, accepted_at, source, origin, schema, size, charset, verdict, routed, reason, \
+             message_id, revision, header, body, follows, only_destination, only_part, \
+             message_type, control_id, patient_id, patient_name, terms, format",
+        )
+    }
+
+    pub fn add_to(&self, rows: &mut Rows, lane: &LaneId, place: Place, schema: &Schema) {
+        let Self { incoming, judgement: Judgement { verdict, kept_in, routed }, reason } = *self;
+        let Incoming { id, receipt, summary, .. } = incoming;
+        let only = receipt.limited_to();
+        rows.row().add(*id).add(lane.id).add(place.serial.cast_signed()).add(Micros(place.stored_at));
+        rows.add(Micros(receipt.accepted_at)).add(&*receipt.source).add(&*receipt.origin);
+        rows.add(schema.prefix.as_str()).add(receipt.body.len() as i32).add(&*receipt.charset);
+        rows.add(verdict.as_str()).add(routed).add(reason);
+        rows.add(kept_in.map(|(id, _)| id)).add(kept_in.map(|(_, revision)| revision));
+        rows.add(kept_in.map(|_| incoming.header())).add(kept_in.is_none().then_some(&receipt.body));
+        rows.add(follows(incoming)).add(only.map(|only| &*only.destination));
+        rows.add(only.and_then(|only| only.part).map(u32::cast_signed));
+        rows.add(summary.message_type.as_deref()).add(summary.control_id.as_deref());
+        rows.add(summary.patient_id.as_deref()).add(summary.patient_name.as_deref());
+        rows.add((!summary.terms.is_empty()).then_some(&summary.terms[..]));
+        rows.add(Some(&*receipt.format).filter(|format| !format.is_empty()));
+    }
+}
+
+/// The place that comes `count` messages after `first`.
+pub(super) fn later(first: Place, count: u32) -> Place {
+    Place { stored_at: first.stored_at + i64::from(count), serial: first.serial + u64::from(count) }
 }
 
 impl LaneId {
@@ -166,44 +222,13 @@ pub(super) async fn record(
         return Ok(Vec::new());
     }
     let first = lane.advance(connection, entries.len(), mark).await?;
-    let mut receipts = Rows::new(
-        "heptad_receipts",
-        "id, lane, serial, stored_at, accepted_at, source, origin, schema, size, charset, verdict, routed, reason, \
-         message_id, revision, header, body, follows, only_destination, only_part, \
-         message_type, control_id, patient_id, patient_name, terms, format",
-    );
+    let mut receipts = Entry::rows();
     let mut held = Rows::new("heptad_held", "receipt_id, schema, duplicate_key, lane, receipt");
     let mut recorded = Vec::with_capacity(entries.len());
-    for (offset, &Entry { incoming, judgement, reason }) in (0u32..).zip(entries) {
-        let Incoming { id, receipt, summary, .. } = incoming;
-        let Judgement { verdict, kept_in, routed } = judgement;
-        let place = Place {
-            stored_at: first.stored_at + i64::from(offset),
-            serial: first.serial + u64::from(offset),
-        };
-        let only = receipt.limited_to();
-
-        receipts.row().add(*id).add(lane.id).add(place.serial.cast_signed()).add(Micros(place.stored_at));
-        receipts
-            .add(Micros(receipt.accepted_at))
-            .add(&*receipt.source)
-            .add(&*receipt.origin)
-            .add(schema.prefix.as_str());
-        receipts
-            .add(receipt.body.len() as i32)
-            .add(&*receipt.charset)
-            .add(verdict.as_str())
-            .add(routed)
-            .add(reason);
-        receipts.add(kept_in.map(|(id, _)| id)).add(kept_in.map(|(_, revision)| revision));
-        receipts.add(kept_in.map(|_| incoming.header())).add(kept_in.is_none().then_some(&receipt.body));
-        receipts.add(follows(incoming)).add(only.map(|only| &*only.destination));
-        receipts.add(only.and_then(|only| only.part).map(u32::cast_signed));
-        receipts.add(summary.message_type.as_deref()).add(summary.control_id.as_deref());
-        receipts.add(summary.patient_id.as_deref()).add(summary.patient_name.as_deref());
-        receipts.add((!summary.terms.is_empty()).then_some(&summary.terms[..]));
-        receipts.add(Some(&*receipt.format).filter(|format| !format.is_empty()));
-
+    for (offset, entry @ Entry { incoming, judgement, .. }) in (0..).zip(entries) {
+        let (Incoming { id, receipt, .. }, Judgement { verdict, kept_in, routed }) = (incoming, *judgement);
+        let place = later(first, offset);
+        entry.add_to(&mut receipts, lane, place, schema);
         if verdict == LoadOutcome::Held {
             let key = incoming.loadable().and_then(|content| content.key.as_ref());
             held.row().add(*id).add(schema.prefix.as_str()).add(key.map(|key| &key[..]));

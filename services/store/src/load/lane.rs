@@ -247,14 +247,20 @@ impl LaneWork {
 
     /// `None` calls for the retry, which meets any failure again and deals with it.
     async fn first_try(
-        &self,
-        batch: &Batch,
+        self: &Arc<Self>,
+        batch: &Arc<Batch>,
         now: i64,
         committed_before: Option<oneshot::Receiver<()>>,
         tell_committed: oneshot::Sender<()>,
     ) -> Option<Vec<Stored>> {
         if batch.schema.depth_limit.get() < Depth::Cells {
             return None;
+        }
+        if committed_before.is_none()
+            && let Some(stored) = self.store.express.load(self, batch, now).await
+        {
+            let _ = tell_committed.send(());
+            return Some(stored);
         }
         let intent = Intent::Load(Depth::Cells);
         let open = Open::begin(&self.store, &self.id, batch, &batch.messages, intent, now);

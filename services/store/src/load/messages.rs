@@ -8,7 +8,7 @@ use super::incoming::{Content, Digest, DuplicateKey, Incoming};
 use super::plan::{Change, Judgement, LoadOutcome, Plan, RowState};
 use super::{Cells, Depth, delete_cells, placement_warning, write_cells};
 use crate::Error;
-use crate::copy::{Micros, Rows, column, without_nul};
+use crate::copy::{Micros, Rows, Shared, column, without_nul};
 use crate::tables::{Catalog, Needs, Schema};
 
 /// What [`write_messages`] did.
@@ -54,7 +54,7 @@ pub(crate) async fn write_messages(
     let (new, known): (Vec<&Change>, Vec<&Change>) =
         changes.iter().partition(|change| change.stored_revision.is_none());
     writer.keep_history(connection, &changes).await?;
-    writer.insert(connection, &new).await?;
+    writer.rows_of(new).send(connection).await?;
     writer.count_loads(connection, &known).await?;
     let replaced = writer.replace(connection, &known).await?;
 
@@ -73,6 +73,11 @@ pub(crate) async fn write_messages(
     }
     let news = changes.iter().filter(|change| change.is_news()).map(|change| change.row.id).collect();
     Ok(Written { judgements, news })
+}
+
+/// The rows of HL7Data for new messages, all of whose cells are written with them.
+pub(super) fn new_rows(schema: &Schema, changes: &[Change]) -> Rows {
+    Writer { schema, is_loaded: true, crowded: None }.rows_of(changes)
 }
 
 impl Written {
@@ -153,11 +158,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    async fn insert(
-        &self,
-        connection: &mut PgConnection,
-        changes: &[&Change<'_>],
-    ) -> Result<(), sqlx::Error> {
+    fn rows_of<'a>(&self, changes: impl IntoIterator<Item = &'a Change<'a>>) -> Rows {
         let mut rows = Rows::new(
             &self.schema.data_table(),
             "MessageID, DateLoaded, LastLoaded, LastRouted, LoadCount, Revision, Inbound, Outbound, Loaded, Processed, \
@@ -186,9 +187,9 @@ impl Writer<'_> {
                 .add(change.row.patient_id.as_deref());
             rows.add(&*receipt.source).add(&*receipt.charset);
             rows.add(content.key.as_ref().map(|key| &key[..])).add(&content.digest.to_bytes()[..]);
-            rows.add(&content.text).add(incoming.bytes_unlike_text());
+            rows.add(Shared(&content.text, 0..content.text.len())).add(incoming.bytes_unlike_text());
         }
-        rows.send(connection).await
+        rows
     }
 
     async fn count_loads(

@@ -23,6 +23,32 @@ pub(crate) async fn write_cells(
     needs: &Needs,
     messages: &[(Uuid, &Cells)],
 ) -> Result<(), Error> {
+    let (manifest, tables) = fill(schema, catalog, needs, messages);
+    manifest.send(connection).await?;
+    let mut written = schema.own_tables().to_vec();
+    for table in tables {
+        written.push(table.name);
+        match table.rows {
+            Writer::Copy(rows) => rows.send(connection).await?,
+            Writer::Typed(rows) => rows.send(connection, schema).await?,
+        }
+    }
+    // A binary COPY puts text into any type without a word. The tables are locked by now, so this is final.
+    catalog.confirm(connection, &written).await
+}
+
+/// The rows that [`write_cells`] would write, unless a column has a type of the user's.
+pub(super) fn text_rows(schema: &Schema, catalog: &Catalog, needs: &Needs, messages: &[(Uuid, &Cells)]) -> Option<Vec<Rows>> {
+    let (manifest, tables) = fill(schema, catalog, needs, messages);
+    let rows = tables.into_iter().map(|table| match table.rows {
+        Writer::Copy(rows) => Some(rows),
+        Writer::Typed(_) => None,
+    });
+    [Some(manifest)].into_iter().chain(rows).collect()
+}
+
+/// The manifest, and the segments' tables by name.
+fn fill(schema: &Schema, catalog: &Catalog, needs: &Needs, messages: &[(Uuid, &Cells)]) -> (Rows, Vec<Table>) {
     let mut manifest = Rows::new(&schema.manifest_table(), "MessageID, SegmentIDX, ParentIDX, SegmentName");
     let mut tables: HashMap<SegmentName, Vec<Table>> = HashMap::default();
     for &(id, message) in messages {
@@ -33,17 +59,9 @@ pub(crate) async fn write_cells(
             of_segment.iter_mut().for_each(|table| table.add(id, index, message, cells));
         }
     }
-    manifest.send(connection).await?;
-    let mut written = schema.own_tables().to_vec();
-    for table in tables.into_values().flatten() {
-        written.push(table.name);
-        match table.rows {
-            Writer::Copy(rows) => rows.send(connection).await?,
-            Writer::Typed(rows) => rows.send(connection, schema).await?,
-        }
-    }
-    // A binary COPY puts text into any type without a word. The tables are locked by now, so this is final.
-    catalog.confirm(connection, &written).await
+    let mut tables = Vec::from_iter(tables.into_values().flatten());
+    tables.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+    (manifest, tables)
 }
 
 /// One table's rows. It names only the columns in use, which makes a COPY much cheaper.

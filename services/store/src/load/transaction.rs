@@ -1,9 +1,9 @@
 //! One transaction of a lane, in two halves. The first does most of the writing, and may run while the
 //! batch before it is still open. The second takes the lane's next places, so it runs in order.
 
-use bytes::Bytes;
+
 use foldhash::{HashMap, HashSet};
-use heptad_proto::MessageId;
+
 use heptad_proto::v1::{Context, Stored};
 use sqlx::{Postgres, Transaction};
 use uuid::Uuid;
@@ -138,21 +138,7 @@ impl<'a> Open<'a> {
         self.recorded.extend(new);
         let to_route = |incoming: &Incoming| {
             let recorded = self.recorded.remove(&incoming.id).filter(|recorded| recorded.routed)?;
-            let receipt = &incoming.receipt;
-            Some(Stored {
-                receipt_id: Bytes::copy_from_slice(incoming.id.as_bytes()),
-                message_id: recorded.message_id.map(|id| MessageId(id).into()).unwrap_or_default(),
-                place: Some(recorded.place),
-                accepted_at: receipt.accepted_at,
-                source: receipt.source.clone(),
-                body: receipt.body.clone(),
-                charset: receipt.charset.clone(),
-                only: receipt.limited_to().cloned(),
-                routed: None,
-                format: receipt.format.clone(),
-                origin: receipt.origin.clone(),
-                context: context_of(incoming),
-            })
+            Some(recorded.stored(incoming, context_of(incoming)))
         };
         Ok(self.messages.iter().filter_map(to_route).collect())
     }

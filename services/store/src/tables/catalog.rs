@@ -206,6 +206,27 @@ impl Catalog {
         })
     }
 
+    /// Whether every value has a column, and that of the type text.
+    pub fn has_text_columns_for(&self, needs: &Needs) -> bool {
+        needs.iter().all(|(segment, columns)| {
+            self.segments.get(segment).is_some_and(|tables| {
+                columns.iter().all(|column| tables.columns.contains_key(column) && !tables.types.contains_key(column))
+            })
+        })
+    }
+
+    /// Whether the tables are as they were read, and an INSERT into them runs nothing of the user's.
+    pub async fn is_plain(&self, connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
+        let (names, stamps): (Vec<&String>, Vec<&String>) = self.stamps.iter().unzip();
+        let query = sqlx::query_scalar(
+            "SELECT bool_and(stamp IS NOT DISTINCT FROM (
+                 SELECT heptad_stamp(pg_class) FROM pg_class
+                 WHERE oid = to_regclass(name) AND NOT (relhastriggers OR relhasrules OR relrowsecurity)))
+             FROM unnest($1::text[], $2::text[]) known (name, stamp)",
+        );
+        Ok(query.bind(names).bind(stamps).fetch_one(connection).await? == Some(true))
+    }
+
     /// Gives the segment its first table, which has no columns yet.
     pub(super) fn add_segment(&mut self, segment: SegmentName) {
         self.segments
