@@ -80,6 +80,9 @@ router: {}
 scheduler: {}
 console: {}
 
+# The keys of heptad.yaml's `console` that the chart does not set: name, colour, editing and session.
+consoleSettings: {}
+
 # One address for the listeners of all ingest replicas. In heptad.yaml, each listens on 0.0.0.0.
 mllp:
   # By a name of at most 15 characters. Set one to null to remove it.

@@ -74,7 +74,7 @@ pub fn explain(kind: ProblemKind) -> (&'static str, &'static str) {
         ),
         ProblemKind::Untransformed => (
             "Transform failed",
-            "Fix the destination's steps or its lookup table and retry, which applies today's rules. Or edit the message.",
+            "Fix the destination's steps or its lookup and retry, which applies today's rules. Or edit the message.",
         ),
         ProblemKind::Undelivered => (
             "Not delivered",

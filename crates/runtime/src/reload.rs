@@ -81,10 +81,11 @@ fn needs_restart(old: &Config, new: &Config) -> Option<&'static str> {
         ("data_dir", old.data_dir != new.data_dir),
         ("database_url", old.database_url != new.database_url),
         ("nats_url", old.nats_url != new.nats_url),
-        ("access", old.access.secret != new.access.secret),
+        ("access.secret", old.access.secret != new.access.secret),
         ("broker.tls", old.broker.tls != new.broker.tls),
         ("broker.credentials", old.broker.credentials != new.broker.credentials),
-        ("console", (&old.console.listen, &old.console.tls) != (&new.console.listen, &new.console.tls)),
+        ("console.listen", old.console.listen != new.console.listen),
+        ("console.tls", old.console.tls != new.console.tls),
         ("services", old.services != new.services),
     ];
     changes.into_iter().find_map(|(key, has_changed)| has_changed.then_some(key))

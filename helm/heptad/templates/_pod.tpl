@@ -87,6 +87,9 @@ services:
   {{- end }}
 console:
   listen: 0.0.0.0:8470
+  {{- with .Values.consoleSettings }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
   {{- if .Values.ingress.enabled }}
   url: "http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ .Values.ingress.host }}"
   {{- end }}

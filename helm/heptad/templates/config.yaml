@@ -1,5 +1,5 @@
 {{- with regexFind "(?m)^\\x{FEFF}?(data_dir|database_url|nats_url|services|console) *:" .Values.config }}
-{{- fail (printf "the chart sets `%s` itself; remove it from `config`" (trimSuffix ":" .)) }}
+{{- fail (printf "the chart sets `%s` itself; remove it from `config` (the console's name and the like go under `consoleSettings`)" (trimSuffix ":" .)) }}
 {{- end }}
 {{- if and (gt (int .Values.nats.replicas) 1) (regexMatch "(?m)^\\x{FEFF}?broker *:" .Values.config) }}
 {{- if not (regexMatch (printf "replicas *: *%d\\b" (int .Values.nats.replicas)) .Values.config) }}

@@ -23,17 +23,24 @@ enum Action {
     /// List the versions that have run, newest first (the default)
     List,
     /// Show what a version changed
-    Show { version: String },
+    Show {
+        /// As `heptad rules` lists it
+        version: String,
+    },
     /// Put a version's rules, scripts and lookups back into the files
     Restore {
+        /// As `heptad rules` lists it
         version: String,
         #[command(flatten)]
         saving: Saving,
     },
     /// Add an entry to a lookup
     Add {
+        /// The lookup's name
         lookup: String,
+        /// What a message has
         key: String,
+        /// What it becomes
         value: String,
         #[command(flatten)]
         saving: Saving,

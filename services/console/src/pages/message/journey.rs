@@ -53,7 +53,7 @@ fn routing(context: &Context, receipt: &ReceiptSummary, journey: &Journey) -> Ma
         "duplicate" => { "Not routed: it repeats a message that came shortly before" }
         "binned" => { "Taken by the bin " strong { (receipt.reason) } ", so it goes nowhere" }
         "unmatched" => { (if journey.logs.is_empty() { "Matched no destination. " } else { "No destination gets a copy. " }) a href={ "/tester?message=" (receipt.receipt_id) } { "See why" } }
-        _ => { "Routed as " (counted(journey.deliveries.len() as u64, "outgoing message")) }
+        _ => { @if journey.deliveries.len() == 1 { "Routed as 1 copy" } @else { "Routed as " (journey.deliveries.len()) " copies" } }
     }
     @if !journey.rules_version.is_empty() {
         span.muted { " · rules " @if context.caller.may(Need::Role(Role::Reader)) {
