@@ -117,6 +117,21 @@ tables:
       text: The message as text. NULL for binary
       json: JSON as it came, a CSV row by its headings, or XML with `@` before each attribute
       warnings: What was odd about it
+  heptad_traffic:
+    about: >-
+      The counts behind `heptad report`, with a row for each hour, source and destination. They stay when messages are removed
+    columns:
+      hour: The start of the hour
+      source: The source's name
+      destination: The destination's name. It is empty in the source's own row, which has the next four columns
+      received: Messages that were accepted, without resends
+      duplicates: How many of those were duplicates
+      rejected: How many of those could not be read, or were refused
+      resent: Messages that were resent, replayed or edited
+      delivered: Copies that were delivered
+      parked: Copies that were parked
+      total_delay: The seconds from acceptance to delivery, added up over the delivered copies
+      longest_delay: The longest of those, in seconds
   heptad_audit:
     about: The audit trail
     columns:
