@@ -72,8 +72,12 @@ class Examples:
         """As an included file, beside what it does not define for itself."""
         around = yaml.safe_load((SITE / "heptad.yaml").read_text())
         for section, entries in around.items():
-            around[section] = {name: entries[name] for name in entries if name not in example.get(section, {})}
-        main = files["example.yaml"] if "include" in example else yaml.dump(around | {"include": "example.yaml"})
+            around[section] = {
+                name: entries[name] for name in entries if name not in example.get(section, {})
+            }
+        main = (
+            files["example.yaml"] if "include" in example else yaml.dump(around | {"include": "example.yaml"})
+        )
         names = re.findall(r"\$\{([A-Z_]+)\}", files["example.yaml"])
         with tempfile.TemporaryDirectory() as folder:
             shutil.copytree(SITE, folder, dirs_exist_ok=True)

@@ -29,7 +29,10 @@ def main() -> None:
     code = [file for folder in CODE for file in (ROOT / folder).rglob("*") if file.suffix in SUFFIXES]
     searches = [
         *((page, prose(page), r"\]\((?!\w+:|#)([^)]+)\)") for page in ROOT.glob("*.md")),
-        *((file, file.read_text(), r"\b(docs/[\w/-]+\.md(?:#[\w-]+)?)") for file in [ROOT / "Makefile", *code]),
+        *(
+            (file, file.read_text(), r"\b(docs/[\w/-]+\.md(?:#[\w-]+)?)")
+            for file in [ROOT / "Makefile", *code]
+        ),
     ]
     faults = [
         f"{place(file, line_at(text, found.start()))}: {cause}"

@@ -28,7 +28,7 @@ def main() -> None:
         "tables.md": reference_tables.page(program, notes["tables"]),
     }
 
-    faults = []
+    faults: list[str] = []
     for name, page in pages.items():
         path = REFERENCE / name
         before = path.read_text() if path.exists() else ""

@@ -69,7 +69,9 @@ class Keys:
                 meaning.insert(0, "**Required.**")
             section.rows.append((code(key), kind, " ".join(meaning)))
         for value in schema.get("patternProperties", {}).values():
-            section.rows.append(("A path", self.kind(value, path), "Such as `PID-3.1`, `$.ward` or `origin`."))
+            section.rows.append(
+                ("A path", self.kind(value, path), "Such as `PID-3.1`, `$.ward` or `origin`.")
+            )
         return section
 
     def name(self, schema: Schema) -> str:
@@ -108,9 +110,9 @@ class Keys:
         if "const" in schema or "enum" in schema:
             return [code(str(word)) for word in schema.get("enum") or [schema["const"]]]
         if keys := properties(schema):
-            if not any(map(self.about, keys.values())) and len({json.dumps(key) for key in keys.values()}) == 1:
-                if all(key.get("type") for key in keys.values()):
-                    return [f"{self.kind(next(iter(keys.values())), path)} for " + ", ".join(map(code, keys))]
+            first = next(iter(keys.values()))
+            if first.get("type") and not self.about(first) and all(key == first for key in keys.values()):
+                return [f"{self.kind(first, path)} for " + ", ".join(map(code, keys))]
             return [link("keys", self.section(schema, path).path)]
         if parts := self.parts(schema):
             found = list(dict.fromkeys(kind for part in parts for kind in self.kinds(part, path)))

@@ -37,10 +37,14 @@ def page(notes: dict[str, dict[str, str]]) -> Page:
         note = notes.get(name, {})
         in_prometheus = name.replace(".", "_") + SUFFIXES.get(unit, "") + "_total" * (kind == "counter")
         labels = ", ".join(map(code, note.get("labels", "").split()))
-        rows.append((f"{code(name)}<br>{code(in_prometheus)}", kind, labels, sentence(note.get("about", about))))
+        rows.append(
+            (f"{code(name)}<br>{code(in_prometheus)}", kind, labels, sentence(note.get("about", about)))
+        )
     written.table(["Name, and name in Prometheus", "Kind", "Labels", "Meaning"], rows)
 
     names = {name for name, *_ in metrics}
-    written.gaps += [f"give the labels of the metric {name} in manual/notes.yaml" for name in names - {*notes}]
+    written.gaps += [
+        f"give the labels of the metric {name} in manual/notes.yaml" for name in names - {*notes}
+    ]
     written.gaps += [f"manual/notes.yaml has the metric {name}, which is gone" for name in {*notes} - names]
     return written

@@ -88,7 +88,9 @@ def page(program: Path, notes: dict[str, dict[str, Any]]) -> Page:
             table = f"HL7_Segment_{segment}_{parts[2].upper()}"
             segments.setdefault(segment, []).append(f"{code(table)} ({len(relations.pop(name)['columns'])})")
             relations.pop(f"hl7_{parts[1]}", None)
-    written.add("## Segment tables", "These are there from the start. Others appear with their first message.")
+    written.add(
+        "## Segment tables", "These are there from the start. Others appear with their first message."
+    )
     written.table(
         ["Segment", "Tables, with their number of columns", "View with named columns"],
         [(segment, ", ".join(tables), code(f"HL7_{segment}")) for segment, tables in segments.items()],
@@ -102,7 +104,11 @@ def page(program: Path, notes: dict[str, dict[str, Any]]) -> Page:
     written.table(
         ["Function", "Gives", "Meaning"],
         [
-            (code(short(f"{row['name']}({row['arguments']})")), short(row["result"]), sentence(row["about"] or ""))
+            (
+                code(short(f"{row['name']}({row['arguments']})")),
+                short(row["result"]),
+                sentence(row["about"] or ""),
+            )
             for row in functions
         ],
     )

@@ -17,10 +17,12 @@ from pathlib import Path
 from pages import DOCS, Block, blocks
 from program import PATIENCE_SECONDS, Engine, Failure, environment, eventually, output
 
-PAGES = ("tutorial.md", "add-a-feed.md", "changing-rules.md", "night-call.md")
+PAGES = ("tutorial.md", "add-a-feed.md", "changing-rules.md", "night-call.md", "reports.md")
 SHOWN_PORTS = ("2575", "2576")
 # A reader would type these again until the engine has caught up.
-ONLY_LOOKS = re.compile(r"heptad (status|sql|verify|links test|messages(?! (resend|edit))|(links|problems)$)")
+ONLY_LOOKS = re.compile(
+    r"heptad (status|report|sql|verify|links test|messages(?! (resend|edit))|(links|problems)$)"
+)
 
 ID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12}\b"
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
@@ -85,11 +87,15 @@ class Reader:
             engine = self.engines[terminal] = Engine(self.program, folder, self.home / f".{terminal}.log")
             engine.wait_until_ready()
             # The services log side by side, in any order.
-            eventually(lambda: [self.compare(["…", line, "…"], engine.log()) for line in expected])
+            for line in expected:
+                eventually(partial(self.find_in_log, engine, line))
         elif ONLY_LOOKS.match(command):
             eventually(lambda: self.run(command, folder, expected))
         else:
             self.run(command, folder, expected)
+
+    def find_in_log(self, engine: Engine, line: str) -> None:
+        self.compare(["…", line, "…"], engine.log())
 
     def wait_for_changes(self) -> None:
         """A reader types more slowly than an engine takes up a saved file."""
