@@ -58,7 +58,11 @@ class Examples:
             script = "transforms: { example: [{ script: { file: example.js } }] }"
             files = {"example.yaml": script, "example.js": block.text}
         else:
-            files = self.in_its_place(block.text)
+            try:
+                files = self.in_its_place(block.text)
+            except yaml.YAMLError as fault:
+                yield f"it is not YAML: {fault}"
+                return
         # As an editor sees it.
         example = json.loads(json.dumps(yaml.safe_load(files["example.yaml"]), default=str))
         for error in self.validator.iter_errors(example):

@@ -6,4 +6,4 @@ links:
   emr: { folder: { path: out/emr } }
 destinations:
   admissions: { sources: [adt], link: emr }
-  billing: { sources: [adt], link: emr }
+  billing: { sources: [adt], link: emr, queue: BILLING }

@@ -1,0 +1,1 @@
+// An example in the manual names this file.
