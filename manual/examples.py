@@ -58,7 +58,11 @@ class Examples:
             script = "transforms: { example: [{ script: { file: example.js } }] }"
             files = {"example.yaml": script, "example.js": block.text}
         else:
-            files = self.in_its_place(block.text)
+            try:
+                files = self.in_its_place(block.text)
+            except yaml.YAMLError as fault:
+                yield f"it is not YAML: {fault}"
+                return
         # As an editor sees it.
         example = json.loads(json.dumps(yaml.safe_load(files["example.yaml"]), default=str))
         for error in self.validator.iter_errors(example):
@@ -72,8 +76,12 @@ class Examples:
         """As an included file, beside what it does not define for itself."""
         around = yaml.safe_load((SITE / "heptad.yaml").read_text())
         for section, entries in around.items():
-            around[section] = {name: entries[name] for name in entries if name not in example.get(section, {})}
-        main = files["example.yaml"] if "include" in example else yaml.dump(around | {"include": "example.yaml"})
+            around[section] = {
+                name: entries[name] for name in entries if name not in example.get(section, {})
+            }
+        main = (
+            files["example.yaml"] if "include" in example else yaml.dump(around | {"include": "example.yaml"})
+        )
         names = re.findall(r"\$\{([A-Z_]+)\}", files["example.yaml"])
         with tempfile.TemporaryDirectory() as folder:
             shutil.copytree(SITE, folder, dirs_exist_ok=True)
