@@ -106,7 +106,7 @@ $(VENV)/bin/mypy:
 $(TEST_VENV)/installed:
 	deploy/install.sh --python
 	python3 -m venv $(TEST_VENV)
-	$(TEST_VENV)/bin/pip install --quiet 'fhir.resources>=8,<9' 'oidc-provider-mock>=0.3,<1'
+	$(TEST_VENV)/bin/pip install --quiet 'fhir.resources>=8,<9' 'oidc-provider-mock>=0.3,<1' 'authlib>=1.5,<1.7'
 	touch $@
 
 $(MANUAL_VENV)/installed: manual/requirements.txt
