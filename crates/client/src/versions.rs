@@ -5,7 +5,7 @@ use std::time::Duration;
 use heptad_config::Config;
 use heptad_config::editing::{Revision, diff};
 use heptad_proto::v1::{ClaimVersionRequest, GetVersionRequest, ListVersionsRequest, RuleVersion};
-use tonic::Status;
+use tonic::{Code, Status};
 
 use crate::services;
 
@@ -46,10 +46,12 @@ pub async fn apply(config: &Config, revision: &Revision) -> Result<bool, Status>
     };
     let runs = tokio::time::timeout(TAKEN_UP_WITHIN, taken_up).await.is_ok();
     if runs && *version != config.rules_version {
-        services::rules(config)
-            .await?
-            .claim_version(ClaimVersionRequest { version: version.clone() })
-            .await?;
+        let request = ClaimVersionRequest { version: version.clone() };
+match services::rules(config).await?.claim_version(request).await {
+    // Whoever can write the files has changed the rules, as with any editor. The version has no author then.
+    Err(status) if status.code() != Code::PermissionDenied => return Err(status),
+    _ => {}
+}
     }
     Ok(runs)
 }

@@ -64,11 +64,11 @@ async fn search(rig: &Rig) -> Vec<f64> {
 }
 
 async fn upkeep(rig: &Rig, count: usize, report: &mut Report) {
-    let commands: [&[&str]; 2] = [&["verify"], &["erase", "--patient", "RARE1", "--yes"]];
-    for command in commands {
+    let commands: [(&str, &[&str]); 2] = [("Verifying", &["verify"]), ("Erasing a patient", &["messages", "erase", "RARE1", "--yes"])];
+for (work, command) in commands {
         let began = Instant::now();
         rig.site.run(command).await;
-        report.add(format!("heptad {} among {count}, s", command[0]), began.elapsed().as_secs_f64());
+        report.add(format!("{work} among {count}, s"), began.elapsed().as_secs_f64());
     }
 
     // A tenth is pruned, so that most of the tables stay, as at a site.

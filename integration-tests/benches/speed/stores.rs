@@ -31,8 +31,7 @@ async fn on_many_lanes(workload: &Workload, count: usize, stores: usize) -> f64 
     let began = Instant::now();
     rig.site.start(Service::Ingest);
     let stored = async {
-        while rig.servers.sql("select coalesce(sum(serial), 0)::text from heptad_lanes").await[0] != count.to_string() / 100 - 16
-            || rig.count("heptad_receipts").await < count
+        while rig.count("heptad_receipts").await < count
         {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }

@@ -51,8 +51,8 @@ destinations:
         assert!(!["hidden", "broken", "psychiatry"].iter().any(|word| listed.contains(word)), "{listed}");
     }
     let refused: [&[&str]; 5] = [
-        &["show", &hidden],
-        &["resend", &hidden],
+        &["messages", "show", &hidden],
+        &["messages", "resend", &hidden],
         &["links", "resume", "hidden-link"],
         &["sources", "pause", "psychiatry"],
         &["send", "--source", "psychiatry", "sample.hl7"],

@@ -32,7 +32,7 @@ async fn a_message_shows_its_report_its_documents_and_its_findings() {
     browser.evaluate("document.querySelector('.document img').scrollIntoView()").await.unwrap();
     assert_eq!(browser.evaluate(width).await.unwrap(), 1);
     browser.click("Validate").await;
-    browser.sees("OBX-5 (Observation Value) is not a number").await;
+    browser.sees("OBX-5 is not a number").await;
     browser.click("Show as FHIR").await;
     browser.sees("DiagnosticReport").await;
     assert_eq!(browser.errors().await, json!([]));

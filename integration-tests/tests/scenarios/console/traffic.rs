@@ -10,7 +10,7 @@ async fn a_report_counts_a_resend_once_and_outlasts_the_messages() {
     engine.write("in/b.hl7", UNREADABLE);
     delivered(engine, 5).await;
     let id = engine.sql("SELECT id::text FROM heptad_journal WHERE control_id = 'A'").await.remove(0);
-    engine.run(&["resend", &id]).await;
+    engine.run(&["messages", "resend", &id]).await;
     delivered(engine, 7).await;
 
     let figures = async || {

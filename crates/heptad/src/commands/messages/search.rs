@@ -81,7 +81,7 @@ fn describe(found: &SearchResponse) -> String {
     }
     match &*found.next_page {
         "" => table.to_string(),
-        page => format!("{table}\nThere may be more: --page {page}"),
+        page => format!("{table}\nThere may be more: --page '{page}'"),
     }
 }
 

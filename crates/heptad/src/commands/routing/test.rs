@@ -1,11 +1,10 @@
 //! `heptad test`
 
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
 use heptad_config::Config;
-use std::rc::Rc;
-
 use heptad_config::route_tests::{Answer, Case, Sent as Expected};
 use heptad_formats::{Document, Format, Options, Value};
 use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
@@ -263,8 +262,9 @@ fn compare_copy(case: &Case, expected: &Expected, sent: &Sent) -> Result<Vec<Str
         };
         let wanted = wanted.text();
         let mut changes = diff(&Message::parse(&wanted)?, &message);
-        if changes.is_empty() && wanted != sent.text {
-            differences.push(differs("the text", &wanted, &sent.text));
+        // A source that takes messages `as_sent` adds no line end to the last segment.
+if changes.is_empty() && wanted.trim_end_matches('\r') != sent.text.trim_end_matches('\r') {
+ differences.push(differs("the text", &wanted, &sent.text));
         }
         let is_ignored = |path: heptad_hl7::Path| {
             case.ignore.iter().any(|it| (it.segment, it.field) == (path.segment, path.field))

@@ -65,7 +65,9 @@ async fn execute(connection: &mut PgConnection, query: String) -> Result<Vec<Sta
         match answer {
             Either::Right(row) => rows.push(row),
             Either::Left(done) => {
-                statements.push(Statement { rows: std::mem::take(&mut rows), count: done.rows_affected() });
+                // Postgres gives no count for SHOW and EXPLAIN.
+let count = done.rows_affected().max(rows.len() as u64);
+statements.push(Statement { rows: std::mem::take(&mut rows), count });
             }
         }
     }

@@ -3,6 +3,8 @@
 pub mod draft;
 pub mod versions;
 
+use std::time::Duration;
+
 use axum::response::Response;
 use heptad_client::versions as client;
 use heptad_client::words::counted;
@@ -14,6 +16,7 @@ use crate::web::widgets::{limited, missing, table};
 use crate::web::{Context, Failure, Reply, Section, link};
 
 const LONGEST_DIFF: usize = 256 << 10;
+const REREAD_WITHIN: Duration = Duration::from_secs(5);
 
 pub async fn list(context: Context) -> Reply {
     let (texts, listed) =
@@ -53,7 +56,14 @@ pub async fn save(context: &Context, revision: &Revision, path: &str, what: &str
     let detail =
         format!("{what:?}: rules {} become {}", context.config.rules_version, revision.config.rules_version);
     context.audit("changed", path, detail).await?;
-    Ok(if client::apply(&context.config, revision).await? { Saved::Running } else { Saved::Waiting })
+    if !client::apply(&context.config, revision).await? {
+    return Ok(Saved::Waiting);
+}
+// The next page must show the new text, and the console rereads the files on a beat of its own.
+let mut configs = context.console.process.config_changes();
+let reread = configs.wait_for(|config| config.rules_version == revision.config.rules_version);
+let _ = tokio::time::timeout(REREAD_WITHIN, reread).await;
+Ok(Saved::Running)
 }
 
 impl Saved {
