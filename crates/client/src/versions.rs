@@ -47,11 +47,11 @@ pub async fn apply(config: &Config, revision: &Revision) -> Result<bool, Status>
     let runs = tokio::time::timeout(TAKEN_UP_WITHIN, taken_up).await.is_ok();
     if runs && *version != config.rules_version {
         let request = ClaimVersionRequest { version: version.clone() };
-match services::rules(config).await?.claim_version(request).await {
-    // Whoever can write the files has changed the rules, as with any editor. The version has no author then.
-    Err(status) if status.code() != Code::PermissionDenied => return Err(status),
-    _ => {}
-}
+        match services::rules(config).await?.claim_version(request).await {
+            // Whoever can write the files has changed the rules, as with any editor. The version has no author then.
+            Err(status) if status.code() != Code::PermissionDenied => return Err(status),
+            _ => {}
+        }
     }
     Ok(runs)
 }

@@ -9,8 +9,8 @@ const MOST_LISTED: usize = 24;
 /// Says that there is no `kind` called `name`, with the nearest of `known` or else all of them.
 pub fn unknown_name(kind: &str, name: &str, known: &[&str]) -> String {
     let mut seen = HashSet::new();
-let known = Vec::from_iter(known.iter().copied().filter(|name| seen.insert(*name)));
-let typed = name.to_lowercase();
+    let known = Vec::from_iter(known.iter().copied().filter(|name| seen.insert(*name)));
+    let typed = name.to_lowercase();
     let nearest = known
         .iter()
         .filter_map(|candidate| {

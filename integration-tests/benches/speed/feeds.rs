@@ -42,8 +42,11 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
     let each = count / 2 / FEEDS;
     let of_feed = |round: &str, feed| Vec::from_iter(workload.messages(&format!("F{feed}-{round}"), each));
     let shares = Vec::from_iter((0..FEEDS).map(|feed| of_feed("FILE", feed)));
-    let from_folder = hospital.drop_files((0..each).flat_map(|n| shares.iter().map(move |share| share[n].clone())).collect()).await;
-    let senders = hospital.sockets.iter().enumerate().map(|(feed, socket)| send(*socket, of_feed("SOCKET", feed)));
+    let from_folder = hospital
+        .drop_files((0..each).flat_map(|n| shares.iter().map(move |share| share[n].clone())).collect())
+        .await;
+    let senders =
+        hospital.sockets.iter().enumerate().map(|(feed, socket)| send(*socket, of_feed("SOCKET", feed)));
     let senders = Vec::from_iter(senders);
     let from_sockets = hospital.deliver(each * FEEDS, futures::future::join_all(senders)).await;
     from_sockets.report("300 sockets", each * FEEDS, report);
@@ -62,8 +65,13 @@ async fn lone_messages(workload: &Workload, count: usize, report: &mut Report) {
             sender.send(&message).await;
         }
     };
-    let lone = hospital.deliver(LONE_MESSAGES, one_by_one).await.report("A lone message", LONE_MESSAGES, report);
-    let backlog = hospital.drop_files(workload.messages("F0-FILE", count).collect()).await.report("In a backlog", count, report);
+    let lone =
+        hospital.deliver(LONE_MESSAGES, one_by_one).await.report("A lone message", LONE_MESSAGES, report);
+    let backlog = hospital.drop_files(workload.messages("F0-FILE", count).collect()).await.report(
+        "In a backlog",
+        count,
+        report,
+    );
     report.add("CPU for a lone message, to one in a backlog (target: 5 or less)", lone / backlog);
 }
 
@@ -72,12 +80,16 @@ impl Hospital {
     async fn open(feeds: usize, workload: &Workload) -> Self {
         let (receiver, arrivals) = timing_receiver().await;
         let sockets = Vec::from_iter((0..feeds).map(|_| free_address()));
-        let each = |line: &dyn Fn(usize) -> String| String::from_iter((0..feeds).map(|n| format!("\n  {}", line(n))));
+        let each = |line: &dyn Fn(usize) -> String| {
+            String::from_iter((0..feeds).map(|n| format!("\n  {}", line(n))))
+        };
         let rig = Rig::new(&format!(
             "sources:\n  files: {{ folder: {{ path: in }} }}{}\nlinks:{}\ndestinations:{}",
             each(&|n| format!("s{n}: {{ mllp: {{ listen: '{}' }} }}", sockets[n])),
             each(&|n| format!("l{n}: {{ mllp: {{ address: '{}' }} }}", receiver.address())),
-            each(&|n| format!("d{n}: {{ sources: [s{n}, files], match: {{ MSH-10: {{ prefix: F{n}- }} }}, link: l{n} }}")),
+            each(&|n| format!(
+                "d{n}: {{ sources: [s{n}, files], match: {{ MSH-10: {{ prefix: F{n}- }} }}, link: l{n} }}"
+            )),
         ))
         .await;
         rig.write_files("in", workload.messages("UNMATCHED", 2 * PER_FILE), PER_FILE);
@@ -109,7 +121,9 @@ impl Hospital {
         self.rig.write_files("ready", messages.into_iter(), PER_FILE);
         self.rig.settle().await;
         let (files, folder) = (self.rig.site.files("ready"), self.rig.site.path("in"));
-        let arrive = |file: &std::path::PathBuf| std::fs::rename(file, folder.join(file.file_name().unwrap())).unwrap();
+        let arrive = |file: &std::path::PathBuf| {
+            std::fs::rename(file, folder.join(file.file_name().unwrap())).unwrap()
+        };
         let spent = self.deliver(count, async { files.iter().for_each(arrive) }).await;
         self.rig.settle().await;
         spent
@@ -131,7 +145,8 @@ impl Hospital {
         let (services, servers) = cpu.split_at(Service::ALL.len());
         report.add("300 idle feeds, the four services, % of a core (target: under 2)", percent(services));
         report.add("300 idle feeds, Postgres and NATS, % of a core", percent(servers));
-        let megabytes = Service::ALL.map(|service| proportional_megabytes(self.rig.site.replica(service).pid()));
+        let megabytes =
+            Service::ALL.map(|service| proportional_megabytes(self.rig.site.replica(service).pid()));
         report.add("300 idle feeds, the four services, MB (target: under 150)", megabytes.iter().sum());
     }
 }
@@ -140,7 +155,9 @@ impl Spent {
     /// Gives the CPU of all processes for one message.
     fn report(&self, work: &str, count: usize, report: &mut Report) -> f64 {
         let each = |seconds: f64| seconds * 1e6 / count as f64;
-        self.cpu.iter().for_each(|(name, cpu)| report.add(format!("{work}: {name}, CPU µs a message"), each(*cpu)));
+        self.cpu
+            .iter()
+            .for_each(|(name, cpu)| report.add(format!("{work}: {name}, CPU µs a message"), each(*cpu)));
         report.add(format!("{work}: all, CPU µs a message"), each(total(&self.cpu)));
         each(total(&self.cpu))
     }

@@ -1,7 +1,5 @@
 //! From a folder to the tables.
 
-
-
 use crate::floors;
 use crate::report::Report;
 use crate::rig::Rig;
@@ -44,7 +42,10 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
     rig.servers.sql("drop index heptad_receipts_by_term").await;
     // There are two receipts for each message by now.
     let index_seconds = (indexed - floors::copy_tables(&rig, "^heptad_receipts$").await) / 2.0;
-    report.add("The index for searches, as a share of the load (target: 0.1 or less)", index_seconds * rate / count as f64);
+    report.add(
+        "The index for searches, as a share of the load (target: 0.1 or less)",
+        index_seconds * rate / count as f64,
+    );
     drop(rig);
 
     report.add_rate("One message a file", load(workload, count, 1, None).await.rate, rate, 0.6);

@@ -30,12 +30,18 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
 
     let tenfold = load(workload, 10 * count, PER_FILE, None).await;
     report.add_rate("Ten times the messages", tenfold.rate, rate, 0.8);
-    report.add("Ten times the messages, peak memory to the usual (target: 1.2 or less)", tenfold.peak_megabytes / peak_megabytes);
+    report.add(
+        "Ten times the messages, peak memory to the usual (target: 1.2 or less)",
+        tenfold.peak_megabytes / peak_megabytes,
+    );
     let rig = tenfold.rig;
     let many = search(&rig).await;
     let slowdowns = many.iter().zip(few).map(|(many, few)| many / few);
     report.add("The slowest indexed search among those, ms", percentile(&many, 100) * 1e3);
-    report.add("The worst search, to the same among a hundredth (target: 3 or less)", slowdowns.fold(0.0, f64::max));
+    report.add(
+        "The worst search, to the same among a hundredth (target: 3 or less)",
+        slowdowns.fold(0.0, f64::max),
+    );
     upkeep(&rig, 10 * count, report).await;
 }
 
@@ -64,23 +70,32 @@ async fn search(rig: &Rig) -> Vec<f64> {
 }
 
 async fn upkeep(rig: &Rig, count: usize, report: &mut Report) {
-    let commands: [(&str, &[&str]); 2] = [("Verifying", &["verify"]), ("Erasing a patient", &["messages", "erase", "RARE1", "--yes"])];
-for (work, command) in commands {
+    let commands: [(&str, &[&str]); 2] =
+        [("Verifying", &["verify"]), ("Erasing a patient", &["messages", "erase", "RARE1", "--yes"])];
+    for (work, command) in commands {
         let began = Instant::now();
         rig.site.run(command).await;
         report.add(format!("{work} among {count}, s"), began.elapsed().as_secs_f64());
     }
 
     // A tenth is pruned, so that most of the tables stay, as at a site.
-    let oldest = format!("select stored_at::text from heptad_receipts order by stored_at offset {} limit 1", count / 10);
+    let oldest = format!(
+        "select stored_at::text from heptad_receipts order by stored_at offset {} limit 1",
+        count / 10
+    );
     let limit = rig.servers.sql(&oldest).await.remove(0);
     let yaml = std::fs::read_to_string(rig.site.path("heptad.yaml")).unwrap();
     rig.site.replica(Service::Store).stop().await;
     rig.site.configure(&format!("{yaml}\nschemas: {{ HL7: {{ keep: 1s }} }}"));
     rig.site.start(Service::Store);
     let began = Instant::now();
-    while rig.count(&format!("(select from heptad_receipts where stored_at < '{limit}' limit 1) old")).await > 0 {
+    while rig.count(&format!("(select from heptad_receipts where stored_at < '{limit}' limit 1) old")).await
+        > 0
+    {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-    report.add(format!("Pruning among {count}, messages/s"), (count / 10) as f64 / began.elapsed().as_secs_f64());
+    report.add(
+        format!("Pruning among {count}, messages/s"),
+        (count / 10) as f64 / began.elapsed().as_secs_f64(),
+    );
 }

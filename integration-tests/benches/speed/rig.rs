@@ -119,7 +119,8 @@ impl Rig {
 
     /// What each started service and each server has used so far, in seconds.
     pub fn cpu(&self) -> Vec<(String, f64)> {
-        let services = Service::ALL.map(|service| (service.to_string(), Usage::of(self.site.replica(service).pid()).unwrap().cpu));
+        let services = Service::ALL
+            .map(|service| (service.to_string(), Usage::of(self.site.replica(service).pid()).unwrap().cpu));
         let servers = self.server_cpu().map(|(kind, cpu)| (kind.to_string(), cpu));
         services.into_iter().chain(servers).map(|(name, cpu)| (name, cpu.as_secs_f64())).collect()
     }

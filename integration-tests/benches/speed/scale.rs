@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-
 use heptad_integration_tests::{Message, Receiver};
 
 use crate::load::PER_FILE;
@@ -15,7 +14,6 @@ const LARGE_MESSAGES: usize = 8;
 const LARGE_BYTES: usize = 64 << 20;
 
 pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
-    
     many_feeds(workload, count, report).await;
     large_messages(report).await;
 }

@@ -16,7 +16,10 @@ pub async fn measure(workload: &Workload, count: usize, report: &mut Report) {
     let one = on_many_lanes(workload, count, 1).await;
     report.add("One store with a twentieth of a core, messages/s", one);
     for stores in [2, 4] {
-        report.add(format!("{stores} such stores to one"), on_many_lanes(workload, count * stores, stores).await / one);
+        report.add(
+            format!("{stores} such stores to one"),
+            on_many_lanes(workload, count * stores, stores).await / one,
+        );
     }
 }
 
@@ -31,8 +34,7 @@ async fn on_many_lanes(workload: &Workload, count: usize, stores: usize) -> f64 
     let began = Instant::now();
     rig.site.start(Service::Ingest);
     let stored = async {
-        while rig.count("heptad_receipts").await < count
-        {
+        while rig.count("heptad_receipts").await < count {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
     };

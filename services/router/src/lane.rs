@@ -101,11 +101,18 @@ pub(crate) async fn route(router: Arc<Router>, lane: Lane, lease: Lease) -> Resu
                 let span = tracing::info_span!("route", lane = %owner.lane, messages = items.len());
                 Trace::continue_in(&span, &traces);
                 owner.route_batch(items).instrument(span.clone()).await?;
-                let all = unsettled.get_or_insert(Unsettled { mark, bytes: 0, due: heptad_bus::next_report(), span });
+                let all = unsettled.get_or_insert(Unsettled {
+                    mark,
+                    bytes: 0,
+                    due: heptad_bus::next_report(),
+                    span,
+                });
                 (all.mark, all.bytes) = (mark, all.bytes + bytes);
             }
         }
-        if let Some(due) = unsettled.take_if(|it| it.bytes >= REPORT_AT_ONCE_BYTES.min(max_bytes) || it.due <= Instant::now()) {
+        if let Some(due) = unsettled
+            .take_if(|it| it.bytes >= REPORT_AT_ONCE_BYTES.min(max_bytes) || it.due <= Instant::now())
+        {
             owner.settle(due, &mut reader).await?;
         }
     }
@@ -162,7 +169,9 @@ impl Owner {
         items.iter().zip(&decisions).for_each(|(stored, routed)| outbox.add(&lane, stored, routed));
         self.slot.charge(items.len());
         heptad_telemetry::metrics::routed(self.lane.source(), decisions.iter());
-        self.unreported.extend(items.iter().zip(decisions).map(|(stored, routed)| deciding::outcome(stored, routed, now)));
+        self.unreported.extend(
+            items.iter().zip(decisions).map(|(stored, routed)| deciding::outcome(stored, routed, now)),
+        );
 
         let Router { bus, budgets, .. } = &*self.router;
         // Retries are few, and must not wait behind what has filled the budget.
@@ -184,7 +193,11 @@ impl Owner {
         Ok(())
     }
 
-    async fn settle(&mut self, Unsettled { mark, bytes, span, .. }: Unsettled, reader: &mut Reader<Stored>) -> Result<(), Error> {
+    async fn settle(
+        &mut self,
+        Unsettled { mark, bytes, span, .. }: Unsettled,
+        reader: &mut Reader<Stored>,
+    ) -> Result<(), Error> {
         // A lane that is behind keeps its turn.
         if bytes < REPORT_AT_ONCE_BYTES {
             self.slot.leave();

@@ -50,11 +50,11 @@ pub async fn publish(bus: &Bus, link: &str, mut activity: watch::Receiver<Activi
         let news = without_figures(latest.clone());
         write(latest).await;
         let links = bus.process().config().links.len() as u32;
-        let rest = (FIGURES_OF_ANY_LINK_EVERY * links).min(WRITE_AT_LEAST_EVERY).saturating_sub(WRITE_AT_MOST_EVERY);
+        let rest =
+            (FIGURES_OF_ANY_LINK_EVERY * links).min(WRITE_AT_LEAST_EVERY).saturating_sub(WRITE_AT_MOST_EVERY);
         let mut later = activity.clone();
         let _ = timeout(WRITE_AT_MOST_EVERY, later.wait_for(|activity| activity.released)).await;
         let _ = timeout(rest, later.wait_for(|activity| without_figures(activity.clone()) != news)).await;
-        
     }
 }
 

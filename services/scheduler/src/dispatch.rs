@@ -166,7 +166,12 @@ impl Dispatcher {
     }
 
     fn can_rest(&self) -> bool {
-        let is_idle = self.activity.borrow().condition.as_ref().is_some_and(|it| it.state() == FlowState::Idle && it.rate == 0.0);
+        let is_idle = self
+            .activity
+            .borrow()
+            .condition
+            .as_ref()
+            .is_some_and(|it| it.state() == FlowState::Idle && it.rate == 0.0);
         is_idle && self.recorder.is_idle() && self.record_due(Instant::now()).is_none()
     }
 
@@ -225,7 +230,11 @@ impl Dispatcher {
     }
 
     fn record_due(&self, now: Instant) -> Option<Instant> {
-        self.queues.values().filter_map(|queue| queue.record_due(now)).min().filter(|_| self.recorder.is_idle())
+        self.queues
+            .values()
+            .filter_map(|queue| queue.record_due(now))
+            .min()
+            .filter(|_| self.recorder.is_idle())
     }
 
     fn start_record(&mut self) {

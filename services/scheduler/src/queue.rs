@@ -4,7 +4,6 @@ mod outcomes;
 
 use std::mem;
 
-
 use heptad_bus::{Bus, Entries, Error, Mark, Overrides, Reader, Subject, Versioned};
 use heptad_config::{Config, Priority};
 use heptad_connectors::link::Batch;
@@ -27,8 +26,6 @@ const LOW_COPIES: usize = 4;
 
 /// How far a queue reads past lanes that are stuck or busy, to find work in others.
 const MAX_LINEUP_BYTES: usize = 32 << 20;
-
-
 
 /// A checkpoint carries outcomes until it is this large.
 const MAX_CHECKPOINT_BYTES: usize = 16 << 10;

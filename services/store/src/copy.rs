@@ -13,7 +13,6 @@ pub(crate) use self::statement::Statement;
 const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const NULL: i32 = -1;
 
-
 /// Postgres counts microseconds from 2000-01-01.
 const EPOCH_2000: i64 = 946_684_800_000_000;
 

@@ -173,7 +173,11 @@ impl Database {
 
     /// A pool would test it before and after each statement, which is two more round trips.
     pub async fn connect_for_express(&self) -> Result<PgConnection, Error> {
-        open(self.options.clone().statement_cache_capacity(EXPRESS_STATEMENTS), &[WRITER_SETTINGS, EXPRESS_SETTINGS]).await
+        open(
+            self.options.clone().statement_cache_capacity(EXPRESS_STATEMENTS),
+            &[WRITER_SETTINGS, EXPRESS_SETTINGS],
+        )
+        .await
     }
 
     /// Ends the transactions of frozen replicas, which would keep their locks, and says whether there were any.

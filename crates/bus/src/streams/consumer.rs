@@ -127,7 +127,8 @@ impl Cursor<'_> {
             if self.awaited == 0 {
                 self.pull().await?;
             }
-            let Ok(answer) = tokio::time::timeout(self.pull_expires() + PULL_GRACE, self.answers.next()).await
+            let Ok(answer) =
+                tokio::time::timeout(self.pull_expires() + PULL_GRACE, self.answers.next()).await
             else {
                 // A pull that used up its bytes exactly ends without a word, and so does a lost one.
                 if self.consumer.delivered().await? != self.received {

@@ -20,7 +20,10 @@ const MAX_SHARED_BYTES: usize = 16 << 10;
 pub fn next_report() -> Instant {
     static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
     let first = *FIRST;
-    first + Duration::from_millis(((first.elapsed().as_millis() / TICK.as_millis() + 1) * TICK.as_millis()) as u64)
+    first
+        + Duration::from_millis(
+            ((first.elapsed().as_millis() / TICK.as_millis() + 1) * TICK.as_millis()) as u64,
+        )
 }
 
 pub(crate) struct Reporter(mpsc::UnboundedSender<Report>);
@@ -44,8 +47,10 @@ impl Reports {
     pub async fn publish(mut self, bus: Bus) {
         let mut reports = Vec::new();
         while self.0.recv_many(&mut reports, usize::MAX).await > 0 {
-            let outcomes = Vec::from_iter(reports.iter_mut().flat_map(|report| std::mem::take(&mut report.outcomes)));
-            let published = bus.publish(&Subject::outcomes(), &outcomes).instrument(reports[0].span.clone()).await;
+            let outcomes =
+                Vec::from_iter(reports.iter_mut().flat_map(|report| std::mem::take(&mut report.outcomes)));
+            let published =
+                bus.publish(&Subject::outcomes(), &outcomes).instrument(reports[0].span.clone()).await;
             for report in reports.drain(..).filter(|_| published.is_ok()) {
                 let _ = report.published.send(());
             }
@@ -56,16 +61,22 @@ impl Reports {
 impl Bus {
     /// As [`Bus::publish`] to [`Subject::outcomes`].
     pub async fn report(&self, outcomes: &[Outcome]) -> Result<(), Error> {
-        if self.report_with_others(outcomes).await { Ok(()) } else { self.publish(&Subject::outcomes(), outcomes).await }
+        if self.report_with_others(outcomes).await {
+            Ok(())
+        } else {
+            self.publish(&Subject::outcomes(), outcomes).await
+        }
     }
 
     /// Says whether they are on disk. If not, publish them alone, which also gives the reason.
     pub async fn report_with_others(&self, outcomes: &[Outcome]) -> bool {
-        if outcomes.is_empty() || outcomes.iter().map(Message::encoded_len).sum::<usize>() > MAX_SHARED_BYTES {
+        if outcomes.is_empty() || outcomes.iter().map(Message::encoded_len).sum::<usize>() > MAX_SHARED_BYTES
+        {
             return false;
         }
         let (published, answer) = oneshot::channel();
-        let _ = self.reporter().0.send(Report { outcomes: outcomes.to_vec(), span: Span::current(), published });
+        let _ =
+            self.reporter().0.send(Report { outcomes: outcomes.to_vec(), span: Span::current(), published });
         answer.await.is_ok()
     }
 }

@@ -138,7 +138,8 @@ impl Trimming {
         match oldest.consumer.session.run(self.purge_front(&oldest.consumer)).await {
             Ok(last) => {
                 let (now, is_flush) = (Instant::now(), !self.flushes.is_empty());
-                self.remove_singly(|entry| is_flush || entry.spent.sequence == last || entry.due <= now).await;
+                self.remove_singly(|entry| is_flush || entry.spent.sequence == last || entry.due <= now)
+                    .await;
             }
             Err(error) => {
                 let _ = oldest.failures.try_send(error);
@@ -160,7 +161,9 @@ impl Trimming {
         // gone too, so a living one vouches for all that has been read or published since it was made.
         witness.delivered().await?;
         if witness.bus().is_fragile_cluster() {
-            let lasts = BTreeMap::from_iter(self.waiting.values().map(|entry| (entry.by.consumer.created(), &entry.spent)));
+            let lasts = BTreeMap::from_iter(
+                self.waiting.values().map(|entry| (entry.by.consumer.created(), &entry.spent)),
+            );
             for last in lasts.into_values() {
                 confirm_number(witness, last).await?;
             }
@@ -169,8 +172,10 @@ impl Trimming {
             self.gaps.clear();
         }
         self.gaps = self.gaps.split_off(&state.first_sequence);
-        let is_gap = |number: &u64| self.gaps.get(number).is_some_and(|published| *published > witness.created());
-        let run = (state.first_sequence..).take_while(|number| self.waiting.contains_key(number) || is_gap(number));
+        let is_gap =
+            |number: &u64| self.gaps.get(number).is_some_and(|published| *published > witness.created());
+        let run =
+            (state.first_sequence..).take_while(|number| self.waiting.contains_key(number) || is_gap(number));
         let Some(last) = run.filter(|number| self.waiting.contains_key(number)).last() else { return Ok(0) };
         if last > state.first_sequence {
             place.entries.purge().sequence(last).await.doing("remove settled entries")?;

@@ -30,8 +30,10 @@ impl Bus {
         let latest = session.run(session.layout.state.latest_write(Lane::HOLDS)).await?;
         if latest != known.0 {
             let records = self.state().list::<Holds>(Lane::HOLDS).await?.into_iter();
-            let holding = records.filter(|(_, holds)| !holds.fed_until.is_empty() || holds.unrouted_after.is_some());
-            *known = (latest, holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect());
+            let holding =
+                records.filter(|(_, holds)| !holds.fed_until.is_empty() || holds.unrouted_after.is_some());
+            *known =
+                (latest, holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect());
         }
         Ok(known.1.clone())
     }

@@ -44,13 +44,17 @@ pub async fn run(
         since_at: since.as_microsecond(),
         until_at: until.map_or(0, Timestamp::as_microsecond),
         by: by.unwrap_or_default().into(),
-        names: names.clone(), };
+        names: names.clone(),
+    };
     let config = invocation.addresses()?;
-let mut reports = services::reports(&config).await.map_err(refusal)?;
-let report = answered(reports.report_traffic(request).await)?;
-if !names.is_empty() && report.sources.is_empty() && report.destinations.is_empty() {
-    output::note(format_args!("note: nothing was counted for `{}`; `heptad report` lists the names that had traffic", names.join("`, `")));
-}
+    let mut reports = services::reports(&config).await.map_err(refusal)?;
+    let report = answered(reports.report_traffic(request).await)?;
+    if !names.is_empty() && report.sources.is_empty() && report.destinations.is_empty() {
+        output::note(format_args!(
+            "note: nothing was counted for `{}`; `heptad report` lists the names that had traffic",
+            names.join("`, `")
+        ));
+    }
     if csv {
         output::write(&export::traffic_csv(&report))
     } else {

@@ -13,7 +13,7 @@ const ROLES: [&str; 6] = ["submit", "viewer", "reader", "analyst", "operator", "
 /// The roles that are let in, for each name that starts so.
 const EXPECTED: [(&[&str], &[&str]); 7] = [
     // Editing is a right of its own, which no role brings.
-(&[], &["POST /rules/", "POST /problems/add-value ", "RuleService/ClaimVersion"]),
+    (&[], &["POST /rules/", "POST /problems/add-value ", "RuleService/ClaimVersion"]),
     (&[], &["SharedStateService/", "RuleService/RecordVersion", "AgentService/", "IngestService/HandOver"]),
     (&["submit", "analyst", "operator", "admin"], &["IngestService/Submit"]),
     (

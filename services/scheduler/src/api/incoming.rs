@@ -32,7 +32,8 @@ pub async fn queues(bus: &Bus) -> Result<Vec<QueueSummary>, Error> {
         let [received, stored] =
             lanes.each_ref().map(|lanes| lanes.iter().filter(|lane| lane.source() == name));
         let trouble = trouble(&store, received).or_else(|| trouble(&router, stored));
-        let [received, stored] = busy.each_ref().map(|lanes| lanes.iter().filter(|lane| lane.source() == name));
+        let [received, stored] =
+            busy.each_ref().map(|lanes| lanes.iter().filter(|lane| lane.source() == name));
         let received = received.map(async |lane| bus.backlog(&Subject::received(lane)).await);
         let stored = stored.map(async |lane| bus.backlog(&Subject::stored(lane)).await);
         let (received, stored) = tokio::try_join!(try_join_all(received), try_join_all(stored))?;

@@ -52,7 +52,9 @@ impl Statement {
     /// `rest` follows the rows in FROM, and may be a join or a WHERE.
     pub fn insert(&mut self, Insert { table, columns, values, count }: Insert, rest: &str) {
         let values = values.join(", ");
-        let sql = format!("INSERT INTO {table} ({columns}) SELECT {values} FROM generate_series(1, {count}) n {rest}");
+        let sql = format!(
+            "INSERT INTO {table} ({columns}) SELECT {values} FROM generate_series(1, {count}) n {rest}"
+        );
         self.step(&format!("into_{table}"), &sql);
     }
 

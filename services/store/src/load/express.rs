@@ -49,7 +49,12 @@ impl Express {
     }
 
     /// The lane's earlier batches must have committed. After `None`, this one may or may not have.
-    pub(super) async fn load(&self, lane: &Arc<LaneWork>, batch: &Arc<Batch>, now: i64) -> Option<Vec<Stored>> {
+    pub(super) async fn load(
+        &self,
+        lane: &Arc<LaneWork>,
+        batch: &Arc<Batch>,
+        now: i64,
+    ) -> Option<Vec<Stored>> {
         let is_small = batch.messages.len() <= MAX_BATCH_MESSAGES
             && batch.messages.iter().map(|it| it.receipt.body.len()).sum::<usize>() <= MAX_BATCH_BYTES
             && column_count(&batch.needs) <= MAX_COLUMNS;
@@ -63,7 +68,9 @@ impl Express {
         let (store, count) = (&lane.store, batch.messages.len());
         store.marks.raise(&lane.id.key, later(first, count as u32 - 1));
         store.process.report().add_handled(count);
-        heptad_telemetry::metrics::stored(batch.messages.iter().map(|it| (&*it.receipt.source, LoadOutcome::New.as_str())));
+        heptad_telemetry::metrics::stored(
+            batch.messages.iter().map(|it| (&*it.receipt.source, LoadOutcome::New.as_str())),
+        );
         let stored = (0..).zip(&batch.messages).map(|(offset, incoming)| {
             let message_id = incoming.loadable().map(|content| content.fresh_id);
             Recorded { place: later(first, offset), message_id, routed: true }.stored(incoming, None)
@@ -149,7 +156,8 @@ impl Loader<'_> {
             none => none.insert(self.store.database.connect_for_express().await?),
         };
         if must_look {
-            (tables.are_plain, tables.looked_at) = (catalog.is_plain(connection).await?, Some(Instant::now()));
+            (tables.are_plain, tables.looked_at) =
+                (catalog.is_plain(connection).await?, Some(Instant::now()));
         }
         if !tables.are_plain {
             return Ok(());

@@ -38,7 +38,12 @@ pub(crate) async fn write_cells(
 }
 
 /// The rows that [`write_cells`] would write, unless a column has a type of the user's.
-pub(super) fn text_rows(schema: &Schema, catalog: &Catalog, needs: &Needs, messages: &[(Uuid, &Cells)]) -> Option<Vec<Rows>> {
+pub(super) fn text_rows(
+    schema: &Schema,
+    catalog: &Catalog,
+    needs: &Needs,
+    messages: &[(Uuid, &Cells)],
+) -> Option<Vec<Rows>> {
     let (manifest, tables) = fill(schema, catalog, needs, messages);
     let rows = tables.into_iter().map(|table| match table.rows {
         Writer::Copy(rows) => Some(rows),
@@ -48,7 +53,12 @@ pub(super) fn text_rows(schema: &Schema, catalog: &Catalog, needs: &Needs, messa
 }
 
 /// The manifest, and the segments' tables by name.
-fn fill(schema: &Schema, catalog: &Catalog, needs: &Needs, messages: &[(Uuid, &Cells)]) -> (Rows, Vec<Table>) {
+fn fill(
+    schema: &Schema,
+    catalog: &Catalog,
+    needs: &Needs,
+    messages: &[(Uuid, &Cells)],
+) -> (Rows, Vec<Table>) {
     let mut manifest = Rows::new(&schema.manifest_table(), "MessageID, SegmentIDX, ParentIDX, SegmentName");
     let mut tables: HashMap<SegmentName, Vec<Table>> = HashMap::default();
     for &(id, message) in messages {

@@ -1,7 +1,6 @@
 //! One transaction of a lane, in two halves. The first does most of the writing, and may run while the
 //! batch before it is still open. The second takes the lane's next places, so it runs in order.
 
-
 use foldhash::{HashMap, HashSet};
 
 use heptad_proto::v1::{Context, Stored};

@@ -210,7 +210,9 @@ impl Catalog {
     pub fn has_text_columns_for(&self, needs: &Needs) -> bool {
         needs.iter().all(|(segment, columns)| {
             self.segments.get(segment).is_some_and(|tables| {
-                columns.iter().all(|column| tables.columns.contains_key(column) && !tables.types.contains_key(column))
+                columns
+                    .iter()
+                    .all(|column| tables.columns.contains_key(column) && !tables.types.contains_key(column))
             })
         })
     }
@@ -218,7 +220,7 @@ impl Catalog {
     /// Whether the tables are as they were read, and an INSERT into them runs nothing of the user's.
     pub async fn is_plain(&self, connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
         let (names, stamps): (Vec<&String>, Vec<&String>) = self.stamps.iter().unzip();
-        let query = sqlx::query_scalar(
+        let query = sqlx::query_scalar::<_, Option<bool>>(
             "SELECT bool_and(stamp IS NOT DISTINCT FROM (
                  SELECT heptad_stamp(pg_class) FROM pg_class
                  WHERE oid = to_regclass(name) AND NOT (relhastriggers OR relhasrules OR relrowsecurity)))

@@ -263,8 +263,8 @@ fn compare_copy(case: &Case, expected: &Expected, sent: &Sent) -> Result<Vec<Str
         let wanted = wanted.text();
         let mut changes = diff(&Message::parse(&wanted)?, &message);
         // A source that takes messages `as_sent` adds no line end to the last segment.
-if changes.is_empty() && wanted.trim_end_matches('\r') != sent.text.trim_end_matches('\r') {
- differences.push(differs("the text", &wanted, &sent.text));
+        if changes.is_empty() && wanted.trim_end_matches('\r') != sent.text.trim_end_matches('\r') {
+            differences.push(differs("the text", &wanted, &sent.text));
         }
         let is_ignored = |path: heptad_hl7::Path| {
             case.ignore.iter().any(|it| (it.segment, it.field) == (path.segment, path.field))

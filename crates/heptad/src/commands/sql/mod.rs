@@ -66,8 +66,8 @@ async fn execute(connection: &mut PgConnection, query: String) -> Result<Vec<Sta
             Either::Right(row) => rows.push(row),
             Either::Left(done) => {
                 // Postgres gives no count for SHOW and EXPLAIN.
-let count = done.rows_affected().max(rows.len() as u64);
-statements.push(Statement { rows: std::mem::take(&mut rows), count });
+                let count = done.rows_affected().max(rows.len() as u64);
+                statements.push(Statement { rows: std::mem::take(&mut rows), count });
             }
         }
     }

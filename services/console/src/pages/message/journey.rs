@@ -2,7 +2,6 @@
 
 use heptad_access::Need;
 use heptad_client::repair::explain;
-use heptad_client::words::counted;
 use heptad_hl7::{Charset, Message};
 use heptad_proto::ReceiptId;
 use heptad_proto::v1::{Delivery, DeliveryState, Journey, ProblemKind, ReceiptSummary, Role};

@@ -57,13 +57,13 @@ pub async fn save(context: &Context, revision: &Revision, path: &str, what: &str
         format!("{what:?}: rules {} become {}", context.config.rules_version, revision.config.rules_version);
     context.audit("changed", path, detail).await?;
     if !client::apply(&context.config, revision).await? {
-    return Ok(Saved::Waiting);
-}
-// The next page must show the new text, and the console rereads the files on a beat of its own.
-let mut configs = context.console.process.config_changes();
-let reread = configs.wait_for(|config| config.rules_version == revision.config.rules_version);
-let _ = tokio::time::timeout(REREAD_WITHIN, reread).await;
-Ok(Saved::Running)
+        return Ok(Saved::Waiting);
+    }
+    // The next page must show the new text, and the console rereads the files on a beat of its own.
+    let mut configs = context.console.process.config_changes();
+    let reread = configs.wait_for(|config| config.rules_version == revision.config.rules_version);
+    let _ = tokio::time::timeout(REREAD_WITHIN, reread).await;
+    Ok(Saved::Running)
 }
 
 impl Saved {

@@ -55,7 +55,8 @@ pub(super) async fn run(
     let cells = segments::text_rows(schema, catalog, columns, &cells).ok_or(Error::StaleCatalog)?;
     for rows in [messages::new_rows(schema, &plan.changes)].into_iter().chain(cells) {
         if let Some(mut rows) = statement.bind_rows(rows) {
-            let filter = format!("WHERE {} <> ALL ((SELECT messages FROM refused)::uuid[])", rows.value("MessageID"));
+            let filter =
+                format!("WHERE {} <> ALL ((SELECT messages FROM refused)::uuid[])", rows.value("MessageID"));
             statement.insert(rows, &filter);
         }
     }
@@ -67,10 +68,13 @@ pub(super) async fn run(
         );
         statement.step("due", &calls);
     }
-    let query =
-        format!("SELECT lane, heptad_micros(first_at), first_serial, pg_notify(lower({prefix}) || '_loaded', '') FROM placed");
+    let query = format!(
+        "SELECT lane, heptad_micros(first_at), first_serial, pg_notify(lower({prefix}) || '_loaded', '') FROM placed"
+    );
     let placed: Vec<(i32, i64, i64)> = statement.fetch(&query, connection).await?;
-    let place = |(lane, stored_at, serial): (i32, i64, i64)| (lane, Place { stored_at, serial: serial.cast_unsigned() });
+    let place = |(lane, stored_at, serial): (i32, i64, i64)| {
+        (lane, Place { stored_at, serial: serial.cast_unsigned() })
+    };
     Ok(placed.into_iter().map(place).collect())
 }
 
