@@ -2,6 +2,7 @@
 
 mod duplicates;
 mod locks;
+mod lone_messages;
 mod own_code;
 mod own_postgres;
 mod recipes;
