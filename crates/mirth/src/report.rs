@@ -97,7 +97,7 @@ pub(crate) fn markdown(channels: &[ChannelReport], left_out: &[String]) -> Strin
          | attention | It runs, and a person must check what its notes say |\n\
          | unsupported | It is in `unsupported/`, which `heptad.yaml` does not include |\n\n\
          **The site has Mirth's own addresses and folders.** Started as it is, it takes Mirth's files and sends to Mirth's\n\
-         receivers. The guide \"Coming from Mirth\" (docs/mirth.md) shows how to try it first.\n\n\
+         receivers. The guide \"Come from Mirth\" (docs/mirth.md) shows how to try it first.\n\n\
          | Channel | State | File | Tests |\n|---|---|---|---|\n",
         counts.join(", ")
     );
@@ -106,7 +106,10 @@ pub(crate) fn markdown(channels: &[ChannelReport], left_out: &[String]) -> Strin
     for ChannelReport { name, state, file, tests, .. } in &sorted {
         text += &format!("| {} | {state} | {file} | {tests} |\n", inert(name));
     }
-    for channel in sorted.iter().filter(|channel| !channel.notes.is_empty()) {
+    if channels.iter().all(|channel| channel.tests == 0) {
+    text += "\n**Nothing is compared with Mirth yet.** Import Mirth's messages too, and `heptad test` checks that the same is sent.\n";
+}
+for channel in sorted.iter().filter(|channel| !channel.notes.is_empty()) {
         text += &format!("\n## {}: {}\n", inert(&channel.name), channel.state);
         for (state, heading) in [
             (State::Unsupported, "Why it is left out"),

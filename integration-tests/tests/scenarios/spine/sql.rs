@@ -1,4 +1,4 @@
-use heptad_integration_tests::{Engine, Kind, Output, Site};
+use heptad_integration_tests::{Engine, Kind, Message, Output, Site};
 use serde_json::json;
 
 #[tokio::test]
@@ -31,4 +31,21 @@ async fn sql_joins_a_running_database_and_prints_values_only_as_text() {
     let script = std::fs::File::open(elsewhere.path("query.sql")).unwrap();
     assert_eq!(Output::of(elsewhere.command(&["sql", "--csv"]).stdin(script)).await.stdout, "n\n7\n");
     assert!(!elsewhere.path("data").exists());
+}
+
+#[tokio::test]
+async fn a_dump_is_restored_into_a_new_private_database_whole_or_not_at_all() {
+    let engine = Engine::new("sources: { lab: { folder: { path: in, poll: 100ms } } }").await;
+    engine.drop_messages("in/a.hl7", &Message::series("M", 3));
+    engine.start_all();
+    engine.drained().await;
+    let mut pg_dump = tokio::process::Command::new("pg_dump");
+    let dump = Output::of(pg_dump.args(["--no-owner", &engine.url(Kind::Postgres)])).await.stdout;
+
+    let restored = Site::new("");
+    restored.write("cut.sql", format!("{dump}\nselect nonsense;"));
+    assert!(restored.refused(&["sql", "--file", "cut.sql"]).await.contains("nonsense"));
+    restored.write("restore.sql", dump);
+    restored.run(&["sql", "--file", "restore.sql"]).await;
+    assert_eq!(restored.json(&["sql", "select count(*) from HL7_HL7Data"]).await, json!([{ "count": 3 }]));
 }

@@ -30,7 +30,7 @@ pub fn as_text(view: &GetRecordResponse, all_versions: bool) -> String {
         lines.extend(
             handlers
                 .iter()
-                .map(|(name, state)| format!("  {name} last wrote at {}", local_time(state.ran_at))),
+                .map(|(name, state)| format!("  {name} last ran at {}", local_time(state.ran_at))),
         );
     }
     let mut text: String = lines.iter().map(|line| safe(line.trim_end()) + "\n").collect();

@@ -4,6 +4,7 @@ mod database;
 mod results;
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
@@ -29,12 +30,15 @@ pub struct Arguments {
     /// Print the database's URL, with its password, for another SQL client
     #[arg(long, conflicts_with_all = ["query", "csv"])]
     url: bool,
+    /// Run a file through psql, such as a dump to restore. It is one transaction, which the first error undoes
+    #[arg(long, conflicts_with_all = ["query", "csv", "url", "json"])]
+    file: Option<PathBuf>,
 }
 
-pub async fn run(Arguments { query, csv, url }: Arguments, invocation: &Invocation) -> Result<()> {
+pub async fn run(Arguments { query, csv, url, file }: Arguments, invocation: &Invocation) -> Result<()> {
     let config = invocation.addresses()?;
     let query = match query {
-        None if !url && !io::stdin().is_terminal() => {
+        None if !url && file.is_none() && !io::stdin().is_terminal() => {
             let text = io::read_to_string(io::stdin()).context("cannot read the query")?;
             Some(text.trim_start_matches('\u{feff}').to_owned())
         }
@@ -45,7 +49,7 @@ pub async fn run(Arguments { query, csv, url }: Arguments, invocation: &Invocati
     let outcome = match query {
         Some(query) => execute(&mut database.connection, query).await.map(Some),
         None if url => invocation.answer(&database.url, String::clone).map(|()| None),
-        None => open_psql(&database.url).await.map(|()| None),
+        None => run_psql(&database.url, file.as_deref()).await.map(|()| None),
     };
     // Closed first, so that a slow reader of the output does not keep `up` from starting.
     database.close().await;
@@ -86,8 +90,11 @@ fn explain(error: sqlx::Error) -> anyhow::Error {
     }
 }
 
-async fn open_psql(url: &str) -> Result<()> {
-    let mut psql = Command::new(heptad_servers::psql()?);
+async fn run_psql(url: &str, file: Option<&Path>) -> Result<()> {
+let mut psql = Command::new(heptad_servers::psql()?);
+if let Some(file) = file {
+    psql.args(["--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=on", "--file"]).arg(file);
+}
     let mut url = Url::parse(url).context("database_url is not a URL")?;
     // Other users can read a command line, but not an environment.
     if let Some(password) = url.password() {
