@@ -107,9 +107,9 @@ pub(crate) fn markdown(channels: &[ChannelReport], left_out: &[String]) -> Strin
         text += &format!("| {} | {state} | {file} | {tests} |\n", inert(name));
     }
     if channels.iter().all(|channel| channel.tests == 0) {
-    text += "\n**Nothing is compared with Mirth yet.** Import Mirth's messages too, and `heptad test` checks that the same is sent.\n";
-}
-for channel in sorted.iter().filter(|channel| !channel.notes.is_empty()) {
+        text += "\n**Nothing is compared with Mirth yet.** Import Mirth's messages too, and `heptad test` checks that the same is sent.\n";
+    }
+    for channel in sorted.iter().filter(|channel| !channel.notes.is_empty()) {
         text += &format!("\n## {}: {}\n", inert(&channel.name), channel.state);
         for (state, heading) in [
             (State::Unsupported, "Why it is left out"),

@@ -53,13 +53,13 @@ pub(crate) struct Session {
     pub ended: CancellationToken,
     /// By stream.
     pub trimmers: [Trimmer; Stream::ALL.len()],
-    pub holds: KnownHolds,
+    pub holds: tokio::sync::Mutex<KnownHolds>,
 }
 
 impl Session {
     fn new(layout: Layout) -> Self {
         let trimmers = Stream::ALL.map(|_| Trimmer::start());
-        Self { layout, ended: CancellationToken::new(), trimmers, holds: KnownHolds::default() }
+        Self { layout, ended: CancellationToken::new(), trimmers, holds: tokio::sync::Mutex::default() }
     }
 
     /// Fails at once when the connection breaks, rather than at a timeout.

@@ -5,8 +5,6 @@ use std::time::{Duration, SystemTime};
 
 use heptad_proto::v1::{Activity, Holds, Queued};
 
-use tokio::sync::Mutex;
-
 use crate::streams::consumer::Consumer;
 use crate::streams::entry::OBJECT_HEADER;
 use crate::{Bus, Error, Item, Lane, Stream, name};
@@ -16,7 +14,10 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// The holds as they were last read, with the write that was then the latest. Each lane has a key, and few ever change.
 #[derive(Default)]
-pub(crate) struct KnownHolds(Mutex<(Option<(u64, SystemTime)>, BTreeMap<Lane, Holds>)>);
+pub(crate) struct KnownHolds {
+    write: Option<(u64, SystemTime)>,
+    lanes: BTreeMap<Lane, Holds>,
+}
 
 fn activity_key(link: &str) -> String {
     format!("activity.{}", name::encode(link))
@@ -26,16 +27,16 @@ impl Bus {
     /// What the lanes have left in the tables: copies for a link that they stopped feeding, or unrouted messages.
     pub async fn holds(&self) -> Result<BTreeMap<Lane, Holds>, Error> {
         let session = self.session()?;
-        let mut known = session.holds.0.lock().await;
+        let mut known = session.holds.lock().await;
         let latest = session.run(session.layout.state.latest_write(Lane::HOLDS)).await?;
-        if latest != known.0 {
+        if latest != known.write {
             let records = self.state().list::<Holds>(Lane::HOLDS).await?.into_iter();
             let holding =
                 records.filter(|(_, holds)| !holds.fed_until.is_empty() || holds.unrouted_after.is_some());
-            *known =
-                (latest, holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect());
+            let lanes = holding.filter_map(|(key, holds)| Some((Lane::from_key(&key)?, holds))).collect();
+            *known = KnownHolds { write: latest, lanes };
         }
-        Ok(known.1.clone())
+        Ok(known.lanes.clone())
     }
 
     /// These need an owner even when their source has gone.

@@ -63,7 +63,7 @@ fn describe(found: &VerifyResponse) -> String {
     lines.extend(found.discrepancies.iter().map(line));
     if disagreements(found).next().is_none() {
         let rest = if found.discrepancies.is_empty() { "" } else { " of what the tables have" };
-lines.push(format!("Nothing is missing{rest}."));
+        lines.push(format!("Nothing is missing{rest}."));
     }
     lines.join("\n")
 }

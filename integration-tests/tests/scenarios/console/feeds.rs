@@ -54,8 +54,8 @@ destinations:
         &["messages", "show", &hidden],
         &["messages", "resend", &hidden],
         &["links", "resume", "hidden-link"],
-        &["sources", "pause", "psychiatry"],
         &["send", "--source", "psychiatry", "sample.hl7"],
+        &["sources", "pause", "psychiatry"],
     ];
     engine.drop_messages("sample.hl7", &[Message::adt("SAMPLE", "P2")]);
     for arguments in refused {

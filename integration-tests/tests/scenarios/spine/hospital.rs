@@ -70,7 +70,8 @@ impl Hospital {
     pub async fn feed_until_failpoint(&mut self, replica: &Replica) {
         let reached = || replica.log().contains("reached failpoint");
         // The store loads small and large batches in different ways.
-for count in [20, 40].repeat(25) { self.drop_file(count);
+        for count in [20, 40].repeat(25) {
+            self.drop_file(count);
             eventually("the failpoint, or the file's messages", async || match self.undelivered() {
                 missing if missing == 0 || reached() => Ok(()),
                 missing => Err(format!("{missing} are missing")),

@@ -43,7 +43,8 @@ async fn rows(engine: &Engine, schema: &str) -> Vec<String> {
 }
 
 async fn has_used_one_statement(engine: &Engine) -> bool {
-    let last = "select pid from pg_stat_activity where datname = current_database() and query like 'WITH offered%'";
+    let last =
+        "select pid from pg_stat_activity where datname = current_database() and query like 'WITH offered%'";
     !engine.sql(last).await.is_empty()
 }
 
@@ -53,7 +54,10 @@ async fn lone_messages_of_many_feeds_give_the_rows_that_a_file_gives() {
     let shares = Vec::from_iter((0..FEEDS).map(|feed| varied(&format!("F{feed}-"), 12)));
     for half in [0..4, 4..12] {
         let feeds = sockets.iter().zip(&shares);
-        futures::future::join_all(feeds.map(|(socket, share)| Sender::send_all(*socket, &share[half.clone()]))).await;
+        futures::future::join_all(
+            feeds.map(|(socket, share)| Sender::send_all(*socket, &share[half.clone()])),
+        )
+        .await;
         engine.drained().await;
     }
     drop_into(&engine, "in", &shares.concat());
@@ -75,7 +79,8 @@ async fn a_message_that_comes_on_every_feed_at_once_is_stored_once() {
     futures::future::join_all(sockets.iter().map(|socket| Sender::send_all(*socket, &same))).await;
     engine.drained().await;
 
-    let loads = "select count(*), min(LoadCount), max(LoadCount) from ONE_HL7Data where MsgControl like 'SAME%'";
+    let loads =
+        "select count(*), min(LoadCount), max(LoadCount) from ONE_HL7Data where MsgControl like 'SAME%'";
     assert_eq!(engine.sql(loads).await, [format!("10|{FEEDS}|{FEEDS}")]);
     assert_eq!(engine.sql("select count(*) from ONE_Segment_PID_A").await, ["14"]);
 }

@@ -28,9 +28,7 @@ pub fn as_text(view: &GetRecordResponse, all_versions: bool) -> String {
     for Subscription { agent, active, handlers, .. } in &view.subscriptions {
         lines.push(format!("{} {agent}", if *active { "Subscribed to" } else { "Unsubscribed from" }));
         lines.extend(
-            handlers
-                .iter()
-                .map(|(name, state)| format!("  {name} last ran at {}", local_time(state.ran_at))),
+            handlers.iter().map(|(name, state)| format!("  {name} last ran at {}", local_time(state.ran_at))),
         );
     }
     let mut text: String = lines.iter().map(|line| safe(line.trim_end()) + "\n").collect();

@@ -91,10 +91,10 @@ fn explain(error: sqlx::Error) -> anyhow::Error {
 }
 
 async fn run_psql(url: &str, file: Option<&Path>) -> Result<()> {
-let mut psql = Command::new(heptad_servers::psql()?);
-if let Some(file) = file {
-    psql.args(["--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=on", "--file"]).arg(file);
-}
+    let mut psql = Command::new(heptad_servers::psql()?);
+    if let Some(file) = file {
+        psql.args(["--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=on", "--file"]).arg(file);
+    }
     let mut url = Url::parse(url).context("database_url is not a URL")?;
     // Other users can read a command line, but not an environment.
     if let Some(password) = url.password() {
