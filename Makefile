@@ -77,7 +77,7 @@ lint: $(if $(PYTHON),$(VENV)/bin/mypy) $(TOOLS)/buf ## Check formatting and lice
 	$(TOOLS)/cargo-deny --locked check licenses bans sources
 	$(TOOLS)/buf lint proto
 	for released in integration-tests/formats/*/protobuf.binpb; do $(TOOLS)/buf breaking proto --against $$released || exit; done
-	$(TOOLS)/biome lint --error-on-warnings crates/script/js crates/config/benches
+	$(TOOLS)/biome lint --error-on-warnings $(call files,'*.js')
 	shellcheck $(SCRIPTS)
 	$(if $(PYTHON),$(VENV)/bin/ruff check --no-cache $(PYTHON))
 	$(if $(PYTHON),$(VENV)/bin/ruff format --no-cache --check --line-length 110 $(PYTHON))

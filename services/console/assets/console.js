@@ -1,4 +1,5 @@
 // Conveniences only: every page and every action works without this script.
+// biome-ignore lint/suspicious/noRedundantUseStrict: it is loaded as a script, not as a module
 "use strict";
 
 const root = document.documentElement;
