@@ -12,6 +12,7 @@ mod retry;
 pub mod secret;
 mod server;
 mod service;
+mod tick;
 
 pub use causes::Causes;
 pub use failpoint::failpoint;
@@ -20,3 +21,4 @@ pub use report::{Part, Report};
 pub use retry::{Backoff, retry_after};
 pub use server::ServeError;
 pub use service::Service;
+pub use tick::next_tick;

@@ -22,8 +22,8 @@ use tracing::{Instrument, Span};
 
 use crate::Ingest;
 
-/// The bodies of a batch, leaving room for the rest of its receipts in one broker entry.
-pub const BATCH_BYTES: usize = 800 << 10;
+/// The bodies of a batch. It fits one broker entry, and bounds the memory of each service that handles it.
+pub const BATCH_BYTES: usize = 512 << 10;
 
 pub struct Lanes {
     bus: Bus,

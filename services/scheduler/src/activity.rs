@@ -14,12 +14,22 @@ const WRITE_AT_MOST_EVERY: Duration = Duration::from_millis(400);
 /// Each write is synced, so the links of a site take turns with what is only a figure.
 const FIGURES_OF_ANY_LINK_EVERY: Duration = Duration::from_millis(30);
 const WRITE_AT_LEAST_EVERY: Duration = Duration::from_secs(10);
-const STALE_AFTER: Duration = Duration::from_secs(25);
+/// An idle link excuses no wait, so nobody needs fresh word of it.
+const WRITE_IDLE_EVERY: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// Whether its writer still works on the link.
 pub fn is_current(activity: &Activity) -> bool {
-    !activity.released && time::now() - activity.written_at < STALE_AFTER.as_micros() as i64
+    !activity.released && activity.written_at > time::ago(repeat_after(activity) * 5 / 2)
+}
+
+fn repeat_after(activity: &Activity) -> Duration {
+    if is_idle(activity) { WRITE_IDLE_EVERY } else { WRITE_AT_LEAST_EVERY }
+}
+
+/// Whether the link has nothing to send, and has sent nothing of late.
+pub fn is_idle(activity: &Activity) -> bool {
+    activity.condition.as_ref().is_some_and(|it| it.state() == FlowState::Idle && it.rate == 0.0)
 }
 
 /// Waits until `holds` is true of the link's activity. Says whether that happened in time.
@@ -45,8 +55,8 @@ pub async fn publish(bus: &Bus, link: &str, mut activity: watch::Receiver<Activi
     };
     let mut due = Instant::now() + WRITE_AT_LEAST_EVERY;
     while !matches!(timeout_at(due, activity.changed()).await, Ok(Err(_))) {
-        due = Instant::now() + WRITE_AT_LEAST_EVERY;
         let latest = activity.borrow_and_update().clone();
+        due = Instant::now() + repeat_after(&latest);
         let news = without_figures(latest.clone());
         write(latest).await;
         let links = bus.process().config().links.len() as u32;

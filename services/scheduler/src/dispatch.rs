@@ -17,7 +17,7 @@ use heptad_bus::{Error, Lease, Overrides};
 use heptad_config::links::Link;
 use heptad_connectors::link::{Batch, SendResult, Transport};
 use heptad_fair::{FairQueue, Slot};
-use heptad_proto::v1::{Activity, FlowState};
+use heptad_proto::v1::Activity;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
@@ -34,7 +34,7 @@ use crate::relay::Relay;
 
 const TEND_EVERY: Duration = Duration::from_millis(200);
 /// While a link has nothing to do and nothing to tell.
-const TEND_IDLE_EVERY: Duration = Duration::from_secs(3);
+const TEND_IDLE_EVERY: Duration = Duration::from_secs(5);
 
 /// After a restart of NATS, the last owner may be alive and about to record what it sent.
 const LAST_OWNERS_GRACE: Duration = Duration::from_millis(1200);
@@ -153,7 +153,7 @@ impl Dispatcher {
                 () = &mut tend => {
                     self.tend().await;
                     is_resting = self.can_rest();
-                    tend.as_mut().reset(Instant::now() + if is_resting { TEND_IDLE_EVERY } else { TEND_EVERY });
+                    tend.as_mut().reset(heptad_runtime::next_tick(if is_resting { TEND_IDLE_EVERY } else { TEND_EVERY }));
                     continue;
                 }
                 () = ring(alarm) => {}
@@ -166,13 +166,9 @@ impl Dispatcher {
     }
 
     fn can_rest(&self) -> bool {
-        let is_idle = self
-            .activity
-            .borrow()
-            .condition
-            .as_ref()
-            .is_some_and(|it| it.state() == FlowState::Idle && it.rate == 0.0);
-        is_idle && self.recorder.is_idle() && self.record_due(Instant::now()).is_none()
+        activity::is_idle(&self.activity.borrow())
+            && self.recorder.is_idle()
+            && self.record_due(Instant::now()).is_none()
     }
 
     /// Gives each idle connection a batch. Says whether the queue whose turn it is must be recorded first.

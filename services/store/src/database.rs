@@ -47,6 +47,9 @@ const EXPRESS_STATEMENTS: usize = 50;
 const READER_SETTINGS: &str = "
     SET lock_timeout = '5s'; SET statement_timeout = '60s'; SET plan_cache_mode = force_custom_plan; SET jit = off";
 
+/// For each pool, once a rush is over.
+const IDLE_CONNECTIONS: usize = 2;
+
 pub(crate) struct Database {
     options: PgConnectOptions,
     pools: Mutex<Arc<Pools>>,
@@ -114,12 +117,24 @@ impl Database {
     }
 
     /// Drops `work` when its connections are left. That is as safe as a crash.
-    pub async fn until_reconnected(
+    pub fn until_reconnected(
         &self,
         work: impl Future<Output = Result<(), Error>>,
-    ) -> Result<(), Error> {
-        let replaced = self.pools.lock().replaced.clone();
-        replaced.run_until_cancelled(work).await.unwrap_or(Ok(()))
+    ) -> impl Future<Output = Result<(), Error>> {
+        let work = self.pools.lock().replaced.clone().run_until_cancelled_owned(Box::pin(work));
+        async { work.await.unwrap_or(Ok(())) }
+    }
+
+    /// Closes a spare connection of each pool. A pool uses its connections in turn, so none ever times out.
+    pub fn close_spares(&self) {
+        let pools = self.pools.lock().clone();
+        for pool in [&pools.writers, &pools.readers, &pools.records] {
+            if pool.num_idle() > IDLE_CONNECTIONS
+                && let Some(mut spare) = pool.try_acquire()
+            {
+                spare.close_on_drop();
+            }
+        }
     }
 
     /// Reconnects if `work` waits for an answer that Postgres is not working on, or meets a standby.

@@ -76,6 +76,7 @@ impl Health {
             tokio::time::sleep(PING_EVERY).await;
             let ping = tokio::time::timeout(PING_WITHIN, require_writable(&mut connection)).await;
             ping.unwrap_or(Err(Error::Silent))?;
+            self.store.database.close_spares();
             self.store.database.in_time(self.make_schemas()).await?;
         }
     }

@@ -63,8 +63,13 @@ impl Session {
     }
 
     /// Fails at once when the connection breaks, rather than at a timeout.
-    pub async fn run<T>(&self, operation: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        self.ended.run_until_cancelled(operation).await.unwrap_or(Err(Error::Unavailable))
+    pub fn run<T>(
+        &self,
+        operation: impl Future<Output = Result<T, Error>>,
+    ) -> impl Future<Output = Result<T, Error>> {
+        // The client's futures are large. Unboxed, every lane and link would keep room for several, even while idle.
+        let operation = self.ended.run_until_cancelled(Box::pin(operation));
+        async { operation.await.unwrap_or(Err(Error::Unavailable)) }
     }
 }
 

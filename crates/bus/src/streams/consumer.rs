@@ -92,7 +92,7 @@ impl Consumer {
 
     /// How many entries NATS has given out. Fails when the consumer is gone.
     pub async fn delivered(&self) -> Result<u64, Error> {
-        let info = self.handle.get_info().await.map_err(|_| Error::Interrupted)?;
+        let info = Box::pin(self.handle.get_info()).await.map_err(|_| Error::Interrupted)?;
         Ok(info.delivered.consumer_sequence)
     }
 

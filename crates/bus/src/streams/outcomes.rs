@@ -1,6 +1,5 @@
 //! Lets the outcomes of all of a process's lanes or links share their synced writes.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use heptad_proto::v1::Outcome;
@@ -18,12 +17,7 @@ const MAX_SHARED_BYTES: usize = 16 << 10;
 
 /// When outcomes that arise now should be reported, unless they are in a hurry. It is the same for a whole process.
 pub fn next_report() -> Instant {
-    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let first = *FIRST;
-    first
-        + Duration::from_millis(
-            ((first.elapsed().as_millis() / TICK.as_millis() + 1) * TICK.as_millis()) as u64,
-        )
+    heptad_runtime::next_tick(TICK)
 }
 
 pub(crate) struct Reporter(mpsc::UnboundedSender<Report>);

@@ -88,7 +88,7 @@ impl Bus {
             if self.usage(stream).await?.is_full() {
                 return Err(Error::Full(stream));
             }
-            let name = place.put_object(&std::mem::take(&mut batch), self.entry_limit()).await?;
+            let name = Box::pin(place.put_object(&std::mem::take(&mut batch), self.entry_limit())).await?;
             headers.insert(OBJECT_HEADER, name.as_str());
             object = Some(name);
         }
@@ -98,7 +98,7 @@ impl Bus {
             Ok(_) => Ok(()),
             Err(error) if is_full(&error) => {
                 if let Some(name) = object {
-                    place.remove_object(&name).await?;
+                    Box::pin(place.remove_object(&name)).await?;
                 }
                 Err(Error::Full(stream))
             }

@@ -121,12 +121,12 @@ async fn fetch<T: Item>(consumer: &Consumer, give: &mpsc::UnboundedSender<Fetche
         let taken = room.clone().acquire_many_owned(size.clamp(1, READ_AHEAD_BYTES) as u32).await;
         let object = entry.header(OBJECT_HEADER).map(str::to_owned);
         let batch = match &object {
-            Some(name) => consumer.place().get_object(name).await?,
+            Some(name) => Box::pin(consumer.place().get_object(name)).await?,
             None => entry.message.payload.clone(),
         };
         let items = match T::decode_batch(batch) {
             Ok(items) => items,
-            Err(_) => set_aside(consumer, &entry).await.map(|()| Vec::new())?,
+            Err(_) => Box::pin(set_aside(consumer, &entry)).await.map(|()| Vec::new())?,
         };
         let fetched = Fetched {
             items,

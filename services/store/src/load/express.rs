@@ -27,6 +27,12 @@ const MAX_STATEMENT_MESSAGES: usize = 200;
 /// Each column is a parameter, which costs time even when it is empty.
 const MAX_COLUMNS: usize = 1_000;
 
+/// Each batch costs several synced writes on its way. When this many lanes have one at the same moment, the broker is
+/// the limit, so the next round waits until the batches are larger. Below 500 batches a second, the waits die away.
+const BUSY_LANES: usize = 16;
+const GATHER_PER_LANE: Duration = Duration::from_millis(2);
+const LONGEST_GATHER: Duration = Duration::from_millis(500);
+
 /// How long a look at a schema's tables is trusted, and how long a failure keeps its batches away.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -90,8 +96,13 @@ impl Offers {
             let mut loader = Loader { store: &store, connection: None, schemas: HashMap::default() };
             let serve = async {
                 let mut waiting = Vec::new();
-                while !waiting.is_empty() || self.0.recv_many(&mut waiting, usize::MAX).await > 0 {
-                    loader.load(next_group(&mut waiting)).await;
+                while let lanes @ 1.. = self.0.recv_many(&mut waiting, usize::MAX).await {
+                    while !waiting.is_empty() {
+                        loader.load(next_group(&mut waiting)).await;
+                    }
+                    if lanes >= BUSY_LANES {
+                        tokio::time::sleep(LONGEST_GATHER.min(GATHER_PER_LANE * lanes as u32)).await;
+                    }
                 }
                 Ok(())
             };

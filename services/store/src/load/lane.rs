@@ -19,8 +19,8 @@ use super::transaction::{Intent, Open};
 use super::{Batch, Depth};
 use crate::{Error, Store};
 
-/// About a thousand everyday messages. A larger transaction is hardly cheaper per message.
-const BATCH_BYTES: usize = 768 << 10;
+/// Some 400 everyday messages. A larger transaction is hardly cheaper per message, and takes more memory.
+const BATCH_BYTES: usize = 480 << 10;
 
 /// Up to this much is parsed in place, which is quicker than handing it to another thread.
 const PARSE_IN_PLACE_BYTES: usize = 32 << 10;
@@ -28,10 +28,12 @@ const PARSE_IN_PLACE_BYTES: usize = 32 << 10;
 /// How many of a lane's batches may be open at once.
 const OPEN_BATCHES: usize = 3;
 
-/// A transaction costs as much as some twenty messages in it. So after a batch of this many, which only a busy
-/// lane has, the next one gathers a while. Otherwise a few hundred messages a second would fill a core.
-const BUSY_MESSAGES: usize = 5;
-const GATHER: Duration = Duration::from_millis(20);
+/// A commit costs as much as some ten messages in it. So after a batch of this many, which only a busy lane has, the
+/// next one gathers a while. Otherwise a few hundred messages a second would fill a core.
+const BUSY_MESSAGES: usize = 3;
+/// Below 200 messages a second, each wait is shorter than the last.
+const GATHER_PER_MESSAGE: Duration = Duration::from_millis(5);
+const LONGEST_GATHER: Duration = Duration::from_millis(100);
 
 /// A lane that is stuck for this long lets others have its place.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -126,12 +128,12 @@ struct Signals {
 impl Owner {
     async fn read(&mut self) -> Result<(), Error> {
         let lease = self.work.lease.clone();
-        let (mut is_behind, mut is_busy) = (false, false);
+        let (mut is_behind, mut last_count) = (false, 0);
         while !lease.is_over() {
             // A lane that keeps up lets the next batch gather while the last one is written.
             self.finish_until(if is_behind { OPEN_BATCHES - 1 } else { 0 }).await?;
-            if is_busy && !is_behind {
-                tokio::time::sleep(GATHER).await;
+            if last_count >= BUSY_MESSAGES && !is_behind {
+                tokio::time::sleep(LONGEST_GATHER.min(GATHER_PER_MESSAGE * last_count as u32)).await;
             }
             let oldest = self.running.front_mut().map(|running| &mut running.task);
             let Entries { items, bytes, mark, traces } = tokio::select! {
@@ -143,7 +145,7 @@ impl Owner {
                 entries = self.slot.idle(self.reader.next(BATCH_BYTES)) => entries?,
                 () = lease.ended() => break,
             };
-            (is_behind, is_busy) = (bytes >= BATCH_BYTES / 2, items.len() >= BUSY_MESSAGES);
+            (is_behind, last_count) = (bytes >= BATCH_BYTES / 2, items.len());
             if !is_behind {
                 self.slot.leave();
             } else if lease.unless_ended(self.take_turn(items.len())).await.is_none() {
