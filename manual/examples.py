@@ -18,6 +18,7 @@ from program import Command, commands, environment, output
 
 # What examples name without defining it.
 SITE = ROOT / "manual/site"
+STARTER = Path(__file__).parent.parent / "crates/heptad/starter/heptad.yaml"
 SPEC_KEYS = {"standard", "unlisted", "segments", "fields", "types"}
 
 
@@ -53,6 +54,12 @@ class Examples:
             return {"example.yaml": f"sources:\n  example:\n{nested}"}
         return {"example.yaml": text}
 
+    def schema_faults(self, text: str) -> Iterator[str]:
+        # As an editor sees it.
+        for error in self.validator.iter_errors(json.loads(json.dumps(yaml.safe_load(text), default=str))):
+            cause = jsonschema.exceptions.best_match([error])
+            yield f"the JSON Schema refuses {cause.json_path}: {cause.message}"
+
     def check(self, block: Block) -> Iterator[str]:
         if block.language == "js":
             script = "transforms: { example: [{ script: { file: example.js } }] }"
@@ -63,11 +70,7 @@ class Examples:
             except yaml.YAMLError as fault:
                 yield f"it is not YAML: {fault}"
                 return
-        # As an editor sees it.
-        example = json.loads(json.dumps(yaml.safe_load(files["example.yaml"]), default=str))
-        for error in self.validator.iter_errors(example):
-            cause = jsonschema.exceptions.best_match([error])
-            yield f"the JSON Schema refuses {cause.json_path}: {cause.message}"
+        yield from self.schema_faults(files["example.yaml"])
         # The walkthrough runs a block with a title, in its own site.
         if not block.title:
             yield from self.load(example, files)
@@ -133,6 +136,7 @@ def main() -> None:
     typed = [(place(page, line), words) for page in written_pages() for line, words in typed_commands(page)]
     faults = [f"{block.place}: {fault}" for block in found for fault in examples.check(block)]
     faults += [f"{where}: {fault}" for where, words in typed if (fault := misuse(root, words))]
+    faults += [f"{STARTER}: {fault}" for fault in examples.schema_faults(STARTER.read_text())]
     finish(faults, f"{len(found)} examples and {len(typed)} commands fit the program.")
 
 
