@@ -18,7 +18,7 @@ from program import Command, commands, environment, output
 
 # What examples name without defining it.
 SITE = ROOT / "manual/site"
-STARTER = Path(__file__).parent.parent / "crates/heptad/starter/heptad.yaml"
+STARTER = ROOT / "crates/heptad/starter/heptad.yaml"
 SPEC_KEYS = {"standard", "unlisted", "segments", "fields", "types"}
 
 

@@ -14,6 +14,7 @@ use heptad_proto::v1::{Place, Stored};
 use sqlx::PgConnection;
 use tokio::sync::{mpsc, oneshot};
 
+use super::incoming::Incoming;
 use super::journal::{Recorded, later};
 use super::lane::LaneWork;
 use super::{Batch, LoadOutcome};
@@ -23,7 +24,8 @@ use crate::{Error, Store};
 /// Past these, COPY is cheaper.
 const MAX_BATCH_MESSAGES: usize = 32;
 const MAX_BATCH_BYTES: usize = 64 << 10;
-const MAX_STATEMENT_MESSAGES: usize = 200;
+/// Postgres finds an array's nth text by counting from its start, so the arrays must stay short.
+const MAX_SEGMENTS: usize = 1_000;
 /// Each column is a parameter, which costs time even when it is empty.
 const MAX_COLUMNS: usize = 1_000;
 
@@ -63,6 +65,7 @@ impl Express {
     ) -> Option<Vec<Stored>> {
         let is_small = batch.messages.len() <= MAX_BATCH_MESSAGES
             && batch.messages.iter().map(|it| it.receipt.body.len()).sum::<usize>() <= MAX_BATCH_BYTES
+            && segment_count(batch) <= MAX_SEGMENTS
             && column_count(&batch.needs) <= MAX_COLUMNS;
         if !is_small || !batch.is_ordinary() {
             return None;
@@ -83,6 +86,10 @@ impl Express {
         });
         Some(stored.collect())
     }
+}
+
+fn segment_count(batch: &Batch) -> usize {
+    batch.messages.iter().filter_map(Incoming::loadable).map(|it| it.cells.segment_count() as usize).sum()
 }
 
 fn column_count(needs: &Needs) -> usize {
@@ -115,13 +122,13 @@ impl Offers {
 fn next_group(waiting: &mut Vec<Offer>) -> Vec<Offer> {
     waiting.retain(|offer| !offer.loaded.is_closed());
     let Some(schema) = waiting.first().map(|offer| offer.batch.schema.clone()) else { return Vec::new() };
-    let (mut claims, mut lanes, mut messages) = (HashSet::default(), HashSet::default(), 0);
+    let (mut claims, mut lanes, mut segments) = (HashSet::default(), HashSet::default(), 0);
     let joins = |offer: &mut Offer| {
-        let joins = messages < MAX_STATEMENT_MESSAGES
+        let joins = segments < MAX_SEGMENTS
             && Arc::ptr_eq(&offer.batch.schema, &schema)
             && lanes.insert(offer.lane.id.id)
             && offer.batch.claim(&mut claims);
-        messages += if joins { offer.batch.messages.len() } else { 0 };
+        segments += if joins { segment_count(&offer.batch) } else { 0 };
         joins
     };
     waiting.extract_if(.., joins).collect()
