@@ -8,20 +8,17 @@ use uuid::Uuid;
 
 use crate::copy::{Micros, Rows};
 
-pub(crate) async fn write(
-    connection: &mut PgConnection,
-    contexts: &[(Uuid, Context)],
-) -> Result<(), sqlx::Error> {
+pub(crate) fn rows<'a>(contexts: impl Iterator<Item = (Uuid, &'a Context)>) -> Rows {
     let mut rows = Rows::new("heptad_contexts", "receipt_id, variables, parent, answered_by, expires_at");
     for (id, Context { variables, parent, question }) in contexts {
         rows.row()
-            .add(*id)
+            .add(id)
             .add(Some(&**variables).filter(|json| !json.is_empty()))
             .add(Uuid::from_slice(parent).ok());
         rows.add(question.as_ref().map(|it| &*it.destination))
             .add(question.as_ref().map(|it| Micros(it.expires_at)));
     }
-    rows.send(connection).await
+    rows
 }
 
 pub(crate) async fn read(

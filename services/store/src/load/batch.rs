@@ -54,11 +54,11 @@ impl Batch {
         is_free
     }
 
-    /// Whether it has only first-hand HL7 messages that are readable, bring no variables, and differ from each other.
+    /// Whether it has only first-hand HL7 messages that are readable, and differ from each other.
     pub fn is_ordinary(&self) -> bool {
         let claims = self.messages.iter().map(|incoming| {
-            let is_alone = incoming.receipt.context.is_none() && incoming.receipt.replaces.is_empty();
-            Some(1 + usize::from(incoming.loadable().filter(|_| is_alone)?.key.is_some()))
+            let is_first_hand = incoming.receipt.replaces.is_empty();
+            Some(1 + usize::from(incoming.loadable().filter(|_| is_first_hand)?.key.is_some()))
         });
         claims.sum::<Option<usize>>() == Some(self.claims.len())
     }

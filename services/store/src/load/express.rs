@@ -6,6 +6,7 @@
 mod statement;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
@@ -38,7 +39,11 @@ const LONGEST_GATHER: Duration = Duration::from_millis(500);
 /// How long a look at a schema's tables is trusted, and how long a failure keeps its batches away.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
-pub(crate) struct Express(mpsc::UnboundedSender<Offer>);
+pub(crate) struct Express {
+    offers: mpsc::UnboundedSender<Offer>,
+    /// Whether an offer would have to wait for many others.
+    is_busy: AtomicBool,
+}
 
 pub(crate) struct Offers(mpsc::UnboundedReceiver<Offer>);
 
@@ -53,7 +58,7 @@ struct Offer {
 impl Express {
     pub fn new() -> (Self, Offers) {
         let (express, offers) = mpsc::unbounded_channel();
-        (Self(express), Offers(offers))
+        (Self { offers: express, is_busy: AtomicBool::new(false) }, Offers(offers))
     }
 
     /// The lane's earlier batches must have committed. After `None`, this one may or may not have.
@@ -67,11 +72,14 @@ impl Express {
             && batch.messages.iter().map(|it| it.receipt.body.len()).sum::<usize>() <= MAX_BATCH_BYTES
             && segment_count(batch) <= MAX_SEGMENTS
             && column_count(&batch.needs) <= MAX_COLUMNS;
-        if !is_small || !batch.is_ordinary() {
+        let is_question = |it: &Incoming| it.receipt.context.as_ref().is_some_and(|it| it.question.is_some());
+        let would_hold_sender =
+            self.is_busy.load(Ordering::Relaxed) && batch.messages.iter().any(is_question);
+        if !is_small || would_hold_sender || !batch.is_ordinary() {
             return None;
         }
         let (loaded, answer) = oneshot::channel();
-        self.0.send(Offer { lane: lane.clone(), batch: batch.clone(), now, loaded }).ok()?;
+        self.offers.send(Offer { lane: lane.clone(), batch: batch.clone(), now, loaded }).ok()?;
         let first = answer.await.ok()?;
 
         let (store, count) = (&lane.store, batch.messages.len());
@@ -82,7 +90,8 @@ impl Express {
         );
         let stored = (0..).zip(&batch.messages).map(|(offset, incoming)| {
             let message_id = incoming.loadable().map(|content| content.fresh_id);
-            Recorded { place: later(first, offset), message_id, routed: true }.stored(incoming, None)
+            Recorded { place: later(first, offset), message_id, routed: true }
+                .stored(incoming, incoming.receipt.context.clone())
         });
         Some(stored.collect())
     }
@@ -104,12 +113,14 @@ impl Offers {
             let serve = async {
                 let mut waiting = Vec::new();
                 while let lanes @ 1.. = self.0.recv_many(&mut waiting, usize::MAX).await {
+                    store.express.is_busy.store(lanes >= BUSY_LANES, Ordering::Relaxed);
                     while !waiting.is_empty() {
                         loader.load(next_group(&mut waiting)).await;
                     }
                     if lanes >= BUSY_LANES {
                         tokio::time::sleep(LONGEST_GATHER.min(GATHER_PER_LANE * lanes as u32)).await;
                     }
+                    store.express.is_busy.store(self.0.len() >= BUSY_LANES, Ordering::Relaxed);
                 }
                 Ok(())
             };

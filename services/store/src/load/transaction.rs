@@ -123,7 +123,7 @@ impl<'a> Open<'a> {
         let kept =
             self.entries.iter().filter_map(|entry| Some((entry.incoming.id, context_of(entry.incoming)?)));
         let kept = Vec::from_iter(kept);
-        contexts::write(&mut self.transaction, &kept).await?;
+        contexts::rows(kept.iter().map(|(id, context)| (*id, context))).send(&mut self.transaction).await?;
         self.written.announce(&mut self.transaction, schema, store.has_after_load(schema)).await?;
         self.transaction.commit().await?;
         new.last().inspect(|(_, last)| store.marks.raise(&self.lane.key, last.place));

@@ -11,7 +11,7 @@ use crate::load::journal::{Entry, later};
 use crate::load::plan::Plan;
 use crate::load::{messages, segments};
 use crate::tables::{Catalog, Needs};
-use crate::{Error, Store};
+use crate::{Error, Store, contexts};
 
 struct Message<'a> {
     offer: &'a Offer,
@@ -60,6 +60,12 @@ pub(super) async fn run(
             statement.insert(rows, &filter);
         }
     }
+    let kept = all.iter().filter_map(|it| Some((it.incoming.id, it.incoming.receipt.context.as_ref()?)));
+    if let Some(mut rows) = statement.bind_rows(contexts::rows(kept)) {
+        let filter =
+            format!("WHERE {} <> ALL ((SELECT receipts FROM refused)::uuid[])", rows.value("receipt_id"));
+        statement.insert(rows, &filter);
+    }
     let prefix = statement.bind(schema.prefix.as_str());
     if store.has_after_load(schema) {
         let calls = format!(
@@ -91,7 +97,7 @@ fn take_places(statement: &mut Statement, store: &Store, group: &[Offer], all: &
         statement.bind(column(all, |it| it.content.key.as_ref().map(|key| &key[..]))),
     ];
     let offered = format!(
-        "SELECT {lanes}[n] AS lane, {messages}[n] AS message, coalesce(
+        "SELECT {lanes}[n] AS lane, {receipts}[n] AS receipt, {messages}[n] AS message, coalesce(
              (SELECT true FROM heptad_receipts WHERE id = {receipts}[n]),
              (SELECT true FROM {} WHERE MsgControl = {controls}[n] AND DuplicateKey = {keys}[n] LIMIT 1)) AS is_known
          FROM generate_series(1, cardinality({lanes})) n",
@@ -117,6 +123,7 @@ fn take_places(statement: &mut Statement, store: &Store, group: &[Offer], all: &
     statement.step("placed", &placed);
     statement.step(
         "refused",
-        "SELECT array(SELECT message FROM offered WHERE lane <> ALL (array(SELECT lane FROM placed))) AS messages",
+        "SELECT coalesce(array_agg(receipt), '{}') AS receipts, coalesce(array_agg(message), '{}') AS messages
+         FROM offered WHERE lane <> ALL (array(SELECT lane FROM placed))",
     );
 }
