@@ -54,9 +54,8 @@ class Examples:
             return {"example.yaml": f"sources:\n  example:\n{nested}"}
         return {"example.yaml": text}
 
-    def schema_faults(self, text: str) -> Iterator[str]:
-        # As an editor sees it.
-        for error in self.validator.iter_errors(json.loads(json.dumps(yaml.safe_load(text), default=str))):
+    def schema_faults(self, site: dict[str, Any]) -> Iterator[str]:
+        for error in self.validator.iter_errors(site):
             cause = jsonschema.exceptions.best_match([error])
             yield f"the JSON Schema refuses {cause.json_path}: {cause.message}"
 
@@ -70,7 +69,9 @@ class Examples:
             except yaml.YAMLError as fault:
                 yield f"it is not YAML: {fault}"
                 return
-        yield from self.schema_faults(files["example.yaml"])
+        # As an editor sees it.
+        example = json.loads(json.dumps(yaml.safe_load(files["example.yaml"]), default=str))
+        yield from self.schema_faults(example)
         # The walkthrough runs a block with a title, in its own site.
         if not block.title:
             yield from self.load(example, files)
@@ -136,7 +137,7 @@ def main() -> None:
     typed = [(place(page, line), words) for page in written_pages() for line, words in typed_commands(page)]
     faults = [f"{block.place}: {fault}" for block in found for fault in examples.check(block)]
     faults += [f"{where}: {fault}" for where, words in typed if (fault := misuse(root, words))]
-    faults += [f"{STARTER}: {fault}" for fault in examples.schema_faults(STARTER.read_text())]
+    faults += [f"{STARTER}: {fault}" for fault in examples.schema_faults(yaml.safe_load(STARTER.read_text()))]
     finish(faults, f"{len(found)} examples and {len(typed)} commands fit the program.")
 
 
