@@ -52,7 +52,7 @@ fn a_fault_gives_its_line_and_cause() {
     for (text, expected) in [
         ("# é\nsourcs:\n", "2: unknown key `sourcs`; did you mean `sources`?"),
         ("sources:\n  a:\n    priority: 101\n", "3: a priority is a whole number from 20 to 100, not `101`"),
-        ("sources:\n  a:\n    mllp:\n  b:\n", "3: `listen` is missing"),
+        ("sources:\n  a:\n    mllp:\n  b:\n", "3: `mllp` has one of `listen` and `connect`"),
         ("schemas:\n  abc:\n  ABC:\n", "1: `ABC` is given twice"),
         ("sources:\n  a:\n  a:\n", "3: `a` is given twice"),
         (
