@@ -33,7 +33,7 @@ async fn rows(engine: &Engine, schema: &str) -> Vec<String> {
     let tables = format!("select tablename from pg_tables where tablename ~* '^{schema}_' order by 1");
     for table in engine.sql(&tables).await {
         let rows = format!(
-            "select control, jsonb_strip_nulls(to_jsonb(t) - '{{messageid,dateloaded,lastloaded,source}}'::text[])::text
+            "select control, jsonb_strip_nulls(to_jsonb(t) - '{{messageid,dateloaded,lastloaded,lastrouted,source}}'::text[])::text
              from {table} t join (select MessageID, MsgControl as control from {schema}_HL7Data) data using (MessageID)
              order by 1, 2"
         );
