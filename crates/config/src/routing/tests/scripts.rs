@@ -174,8 +174,10 @@ fn a_runaway_script_fails_with_its_line_and_the_next_run_is_sound() {
         ("const all = []; for (;;) all.push('x'.repeat(1e5) + all.length)", "it needed more memory"),
         ("for (;;) msg.add('NTE|' + 'x'.repeat(1e5))", "it needed more memory"),
     ] {
+        // Only the limit under test is tight, so that a slow machine cannot reach another one first.
+        let timeout = if reason == "it ran for longer" { "300ms" } else { "1m" };
         let config = with_script(
-            "scripts: { timeout: 300ms, memory: 4MiB }",
+            &format!("scripts: {{ timeout: {timeout}, memory: 4MiB }}"),
             &format!("if (msg.get('ZZZ-1')) {{ state.increment('n'); {code} }} return state.increment('n')"),
         );
         let world = Rc::default();
