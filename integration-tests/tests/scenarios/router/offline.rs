@@ -92,6 +92,28 @@ async fn a_failing_test_says_what_differs_and_exits_with_an_error() {
 }
 
 #[tokio::test]
+async fn a_test_sees_a_last_line_end_only_where_it_can_be_missing() {
+    let site = Site::new(
+        "
+sources: { plain: , exact: { take: as_sent } }
+links: { emr: { folder: { path: out } } }
+destinations: { all: { link: emr } }
+tests:
+  added anyway: { source: plain, file: open.hl7, sent: { all: { file: open.hl7 } } }
+  left open: { source: exact, file: open.hl7, sent: { all: { file: open.hl7 } } }
+  missing: { source: exact, file: open.hl7, sent: { all: { file: closed.hl7 } } }
+  extra: { source: exact, file: closed.hl7, sent: { all: { file: open.hl7 } } }",
+    );
+    let Message(closed) = Message::adt("1", "P1");
+    site.write("open.hl7", closed.trim_ascii_end());
+    site.write("closed.hl7", closed);
+    let printed = site.try_run(&["test"]).await.stdout;
+    for line in ["ok    added anyway", "ok    left open", "FAIL  missing", "FAIL  extra"] {
+        assert!(printed.contains(line), "no {line:?} in {printed}");
+    }
+}
+
+#[tokio::test]
 async fn the_json_schema_describes_every_section_and_step() {
     let schema = Site::empty().json(&["json-schema"]).await;
     assert_eq!(schema["additionalProperties"], false);

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail, ensure};
 use heptad_config::Config;
 use heptad_config::route_tests::{Answer, Case, Sent as Expected};
-use heptad_formats::{Document, Format, Options, Value};
+use heptad_formats::{Document, Format, Options, Take, Value};
 use heptad_hl7::{Charset, Message, Piece, RawMessage, ReadOptions};
 use heptad_rules::{Arrival, Body, Change, LogLine, Offline, World, diff, unknown_name};
 use heptad_runtime::Causes;
@@ -111,8 +111,8 @@ fn run_case(config: &Config, case: &Case, logs: &mut Vec<LogLine>) -> Result<Vec
                     .rejected
                     .as_ref()
                     .map(|_| format!("expected to be rejected, but it {}", trial.summary()));
-                [Vec::from_iter(not_rejected), compare_route(case, &trial), compare_copies(case, &trial)?]
-                    .concat()
+                let copies = compare_copies(case, &trial, origin.options.take)?;
+                [Vec::from_iter(not_rejected), compare_route(case, &trial), copies].concat()
             }
             Err(mut rejection) => {
                 logs.append(&mut rejection.logs);
@@ -185,7 +185,7 @@ fn compare_route(case: &Case, trial: &Trial) -> Vec<String> {
     differences
 }
 
-fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
+fn compare_copies(case: &Case, trial: &Trial, take: Option<Take>) -> Result<Vec<String>> {
     let mut differences = Vec::new();
     for tried in trial.reached() {
         let name = &tried.judged.name;
@@ -201,7 +201,7 @@ fn compare_copies(case: &Case, trial: &Trial) -> Result<Vec<String>> {
                 for (number, (expected, sent)) in (1..).zip(expected.iter().zip(&tried.sent)) {
                     let part = if tried.sent.len() > 1 { format!(", part {number}") } else { String::new() };
                     differences.extend(
-                        compare_copy(case, expected, sent)?
+                        compare_copy(case, expected, sent, take)?
                             .into_iter()
                             .map(|line| format!("{name}{part}: {line}")),
                     );
@@ -237,7 +237,8 @@ fn compare_document(expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
     Ok(differences)
 }
 
-fn compare_copy(case: &Case, expected: &Expected, sent: &Sent) -> Result<Vec<String>> {
+/// `take` is the source's.
+fn compare_copy(case: &Case, expected: &Expected, sent: &Sent, take: Option<Take>) -> Result<Vec<String>> {
     if sent.format != Format::Hl7 {
         return compare_document(expected, sent);
     }
@@ -252,18 +253,21 @@ fn compare_copy(case: &Case, expected: &Expected, sent: &Sent) -> Result<Vec<Str
         }
     }
     if expected.message.is_some() || expected.file.is_some() {
-        let options = Options::of_one(
-            Format::Hl7,
-            ReadOptions { charset: Some(sent.charset), ..ReadOptions::default() },
-        );
+        // Where a last segment can go out without its line end, that of the expected message counts as it is written.
+        let end_counts = take == Some(Take::AsSent) || !sent.text.ends_with('\r');
+        let options = Options {
+            format: Format::Hl7,
+            read: ReadOptions { charset: Some(sent.charset), ..ReadOptions::default() },
+            take: end_counts.then_some(Take::AsSent),
+            ..Options::default()
+        };
         let wanted = messages(expected.message.as_deref(), expected.file.as_deref(), options)?;
         let [wanted] = wanted.as_slice() else {
             bail!("give each expected message its own item under `sent`")
         };
         let wanted = wanted.text();
         let mut changes = diff(&Message::parse(&wanted)?, &message);
-        // A source that takes messages `as_sent` adds no line end to the last segment.
-        if changes.is_empty() && wanted.trim_end_matches('\r') != sent.text.trim_end_matches('\r') {
+        if changes.is_empty() && wanted != sent.text {
             differences.push(differs("the text", &wanted, &sent.text));
         }
         let is_ignored = |path: heptad_hl7::Path| {
