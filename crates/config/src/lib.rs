@@ -78,7 +78,6 @@ pub struct Config {
     pub routes_by_world: bool,
 
     /// More files with the same sections, or patterns such as feeds/*.yaml.
-    #[schemars(extend("type" = ["array", "string"]))]
     include: Vec<String>,
     /// Scripts' libraries and limits.
     pub scripts: scripts::Scripts,

@@ -25,7 +25,6 @@ pub struct Case {
     pub ignore: Vec<Parsed<Path>>,
     /// Exactly the destinations that it goes to; [] for none.
     #[serde(deserialize_with = "present")]
-    #[schemars(extend("type" = ["array", "string"]))]
     pub destinations: Option<Vec<String>>,
     /// The bin that takes it.
     pub bin: Option<String>,

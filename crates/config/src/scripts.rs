@@ -14,7 +14,6 @@ use crate::{Auth, ByteSize, Config, DatabaseUrl, Findings, Secret, TimeSpan, Tls
 #[serde(default, deny_unknown_fields)]
 pub struct Scripts {
     /// Files, or patterns such as lib/*.js, whose functions and constants every script can use.
-    #[schemars(extend("type" = ["array", "string"]))]
     pub library: Vec<String>,
     /// The processor time that one run may take. Waiting for a connection does not count. Default: 1s.
     pub timeout: TimeSpan,

@@ -20,7 +20,6 @@ macro_rules! server_keys {
                 pub password: Option<Secret>,
                 /// The server's public key or its SHA256 fingerprint, or a list of them. The first refusal prints it.
                 #[serde(default)]
-                #[schemars(extend("type" = ["array", "string"]))]
                 pub host_key: Vec<String>,
                 /// The folder on the server. Default: the user's own.
                 #[serde(default)]

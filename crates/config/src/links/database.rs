@@ -14,7 +14,6 @@ use crate::{DatabaseUrl, TimeSpan};
 pub struct DatabaseLink {
     pub url: DatabaseUrl,
     /// Runs for each copy, with `values` as `:name`. A list of statements runs in order.
-    #[schemars(extend("type" = ["array", "string"]))]
     pub statement: Vec<String>,
     /// A template for each parameter. A blank value is NULL, and {message} is the whole copy.
     #[serde(default)]

@@ -16,11 +16,9 @@ use crate::{Address, LocalPath, Secret, TimeSpan};
 #[serde(deny_unknown_fields)]
 pub struct EmailLink {
     /// Each is one address, or a template that gives one.
-    #[schemars(extend("type" = ["array", "string"]))]
     pub to: Vec<String>,
     /// Who else gets it, written as `to` is.
     #[serde(default)]
-    #[schemars(extend("type" = ["array", "string"]))]
     pub cc: Vec<String>,
     /// The sender's address.
     pub from: Option<String>,
