@@ -70,10 +70,7 @@ impl Pools {
             PgPoolOptions::new()
                 .max_connections(connections)
                 .after_connect(move |connection, _| {
-                    Box::pin(async move {
-                        connection.execute(SESSION_SETTINGS).await?;
-                        connection.execute(settings).await.map(drop)
-                    })
+                    Box::pin(async move { set_up(connection, &[settings]).await })
                 })
                 .connect_lazy_with(options.clone())
         };
@@ -213,12 +210,17 @@ impl Database {
 async fn open(options: PgConnectOptions, settings: &[&'static str]) -> Result<PgConnection, Error> {
     let connect = async {
         let mut connection = options.connect().await?;
-        for &settings in [SESSION_SETTINGS].iter().chain(settings) {
-            connection.execute(settings).await?;
-        }
+        set_up(&mut connection, settings).await?;
         Ok(connection)
     };
     tokio::time::timeout(CONNECT_WITHIN, connect).await.unwrap_or(Err(Error::Silent))
+}
+
+async fn set_up(connection: &mut PgConnection, settings: &[&'static str]) -> Result<(), sqlx::Error> {
+    for &settings in [SESSION_SETTINGS].iter().chain(settings) {
+        connection.execute(settings).await?;
+    }
+    Ok(())
 }
 
 /// Fails on a standby, or on what was the primary before a failover.
