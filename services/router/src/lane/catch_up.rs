@@ -114,7 +114,9 @@ impl Owner {
     }
 
     async fn read_page(&self, after: Place) -> Result<Vec<Stored>, ClientError> {
-        let request = ReadLaneRequest { lane: self.lane.key(), after: Some(after) };
+        // What lies past one portion would only be read and decided again.
+        let request =
+            ReadLaneRequest { lane: self.lane.key(), after: Some(after), max_bytes: self.portion() };
         let mut store = client::store(&self.router.process.config()).await?;
         match tokio::time::timeout(READ_WITHIN, store.read_lane(request)).await {
             Ok(Ok(page)) => Ok(page.into_inner().items),

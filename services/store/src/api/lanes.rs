@@ -11,10 +11,11 @@ use super::{MAX_ITEMS, Refusal};
 use crate::copy::{column, without_nul};
 use crate::{Store, bodies, contexts};
 
-const PAGE_BYTES: usize = 1 << 20;
+const PAGE_BYTES: u64 = 1 << 20;
 
 pub(super) async fn read(store: &Store, request: ReadLaneRequest) -> Result<ReadLaneResponse, Refusal> {
     let after = request.after.unwrap_or_default();
+    let max_bytes = if request.max_bytes == 0 { PAGE_BYTES } else { request.max_bytes.min(PAGE_BYTES) };
     let mut connection = store.database.writers().acquire().await?;
     let mut rows: Vec<(Uuid, i32, Stored)> = sqlx::query(
         "SELECT id, message_id, heptad_micros(stored_at) AS stored, serial, heptad_micros(accepted_at) AS accepted,
@@ -31,7 +32,7 @@ pub(super) async fn read(store: &Store, request: ReadLaneRequest) -> Result<Read
     .try_map(|row: PgRow| Ok((row.try_get("id")?, row.try_get("size")?, stored(&row)?)))
     .fetch_all(&mut *connection)
     .await?;
-    rows.truncate(bodies::count_within(rows.iter().map(|(_, size, _)| *size), PAGE_BYTES));
+    rows.truncate(bodies::count_within(rows.iter().map(|(_, size, _)| *size), max_bytes as usize));
 
     let ids = column(&rows, |(id, ..)| *id);
     let mut bodies = bodies::fetch(store, &mut connection, &ids).await?;
