@@ -24,8 +24,8 @@ pub trait PolledSource: Send {
     /// Reading may block.
     fn open(&mut self, item: &Item) -> Result<Box<dyn Read + Send>, SourceError>;
 
-    /// With `keep_because`, the receipts do not hold all of the item, so it must be kept where a person finds it.
-    async fn finish(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), SourceError>;
+    /// Takes the items that one batch has completed, in their order. There is at least one.
+    async fn finish(&mut self, accepted: &[Accepted]) -> Result<(), SourceError>;
 
     /// May note that the item's first messages are accepted, for [`Item::accepted`]. It only saves work.
     fn note_progress(&mut self, _item: &Item, _accepted: u64) {}
@@ -89,6 +89,13 @@ impl Item {
         id[..6].copy_from_slice(&self.claim.as_bytes()[..6]);
         ReceiptId(Uuid::new_v8(id))
     }
+}
+
+/// An item whose messages are all on the broker.
+pub struct Accepted {
+    pub item: Item,
+    /// Set when the receipts do not hold all of the item, so that it must be kept where a person finds it.
+    pub keep_because: Option<String>,
 }
 
 /// The source's line in the status. It names no item.

@@ -20,7 +20,7 @@ use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Blame, Error, Output, Session, connect, in_time, transact, value_of};
-use crate::polled::{Condition, Item, Poll, PolledSource, SourceError, lasting_claim};
+use crate::polled::{Accepted, Condition, Item, Poll, PolledSource, SourceError, lasting_claim};
 use crate::source::Source;
 
 const PAGE_ROWS: usize = 500;
@@ -308,8 +308,9 @@ impl PolledSource for Rows {
         Ok(Box::new(Cursor::new(text)))
     }
 
-    async fn finish(&mut self, item: &Item, _: Option<&str>) -> Result<(), SourceError> {
-        let is_last = self.places.get(&item.name).is_some_and(|place| place + 1 == self.page.len());
+    async fn finish(&mut self, accepted: &[Accepted]) -> Result<(), SourceError> {
+        let place = accepted.last().and_then(|last| self.places.get(&last.item.name));
+        let is_last = place.is_some_and(|place| place + 1 == self.page.len());
         if is_last { self.finish_page().await } else { Ok(()) }
     }
 

@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::memory::Memory;
 use super::selection::{self, Entry, KEPT_ASIDE, Left, Selector};
 use super::{Files, put, with_suffix};
-use crate::polled::{Condition, Item, Poll, PolledSource, SourceError, lasting_claim};
+use crate::polled::{Accepted, Condition, Item, Poll, PolledSource, SourceError, lasting_claim};
 
 /// Their names fit in one value of the broker.
 const CLAIM_FILES: usize = 500;
@@ -148,6 +148,27 @@ impl<F: Files> FileSource<F> {
         Ok(if items.is_empty() { Poll::Idle(wait) } else { Poll::Claimed(items) })
     }
 
+    async fn finish_one(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), SourceError> {
+        let Some(entry) = self.claimed.get(&item.name).cloned() else { return Ok(()) };
+        if let Some(memory) = self.known.as_mut().and_then(|known| known.memory.as_mut()) {
+            memory.add(&entry);
+        } else if !self
+            .dispose(&entry, keep_because)
+            .await
+            .map_err(|error| SourceError::about(item, "put away", error))?
+        {
+            tracing::warn!(
+                "a file changed while it was read, and is read again; a message may have been taken half-written, so \
+                 have the sender rename finished files or use `marker`"
+            );
+            return Ok(());
+        }
+        self.kept_aside += u64::from(keep_because.is_some());
+        self.claimed.remove(&item.name);
+        self.known.iter_mut().for_each(|known| known.claim.names.retain(|name| item.name != **name));
+        Ok(())
+    }
+
     /// False if the file has changed, and must be read again.
     async fn dispose(&mut self, entry: &Entry, keep_because: Option<&str>) -> io::Result<bool> {
         let name = &*entry.name.to_string_lossy();
@@ -206,24 +227,10 @@ impl<F: Files> PolledSource for FileSource<F> {
         Ok(Box::new(SyncIoBridge::new(download.map_err(|error| SourceError::about(item, "open", error))?)))
     }
 
-    async fn finish(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), SourceError> {
-        let Some(entry) = self.claimed.get(&item.name).cloned() else { return Ok(()) };
-        if let Some(memory) = self.known.as_mut().and_then(|known| known.memory.as_mut()) {
-            memory.add(&entry);
-        } else if !self
-            .dispose(&entry, keep_because)
-            .await
-            .map_err(|error| SourceError::about(item, "put away", error))?
-        {
-            tracing::warn!(
-                "a file changed while it was read, and is read again; a message may have been taken half-written, so \
-                 have the sender rename finished files or use `marker`"
-            );
-            return Ok(());
+    async fn finish(&mut self, accepted: &[Accepted]) -> Result<(), SourceError> {
+        for Accepted { item, keep_because } in accepted {
+            self.finish_one(item, keep_because.as_deref()).await?;
         }
-        self.kept_aside += u64::from(keep_because.is_some());
-        self.claimed.remove(&item.name);
-        self.known.iter_mut().for_each(|known| known.claim.names.retain(|name| item.name != **name));
         Ok(())
     }
 

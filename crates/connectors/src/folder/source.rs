@@ -14,16 +14,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use heptad_bus::{Bus, Lease};
 use heptad_config::sources::FolderSource;
-use heptad_runtime::{Causes, failpoint};
+use heptad_runtime::Causes;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 
 use self::claim::{Claim, Claims};
-use self::dispose::{Disposal, dispose};
+use self::dispose::{Disposal, dispose_all};
 use super::listing::{self, unless_gone};
 use super::mount::{self, MountGuard};
 use crate::files::selection::{self, Entry, Left, Scan, Selector};
-use crate::polled::{Condition, Item, Poll, PolledSource, SourceError};
+use crate::polled::{Accepted, Condition, Item, Poll, PolledSource, SourceError};
 
 /// How often a waiting owner checks the folder's own time, which changes when a file arrives.
 const PEEK_EVERY: Duration = Duration::from_millis(100);
@@ -130,19 +130,27 @@ impl Folder {
         Ok(self.selector.select(&reading, entries.to("list", top)?, listed_at))
     }
 
-    fn dispose(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), Error> {
-        let (Some(claim), Some(file)) = (self.claims.front(), self.files.get(&item.name)) else {
-            return Ok(());
-        };
+    fn dispose(&mut self, accepted: &[Accepted]) -> Result<(), Error> {
+        let Some(claim) = self.claims.front() else { return Ok(()) };
+        let files = Vec::from_iter(
+            accepted
+                .iter()
+                .filter_map(|it| Some((self.files.get(&it.item.name)?, it.keep_because.as_deref()))),
+        );
+        let mut outcome = Ok(());
+        for disposal in dispose_all(&self.settings, claim, &files) {
+            outcome = outcome.and(disposal.map(|disposal| self.note(disposal)));
+        }
+        outcome
+    }
+
+    fn note(&mut self, disposal: Disposal) {
         let folder = self.settings.path.display();
-        match dispose(&self.settings, claim, file, keep_because)? {
-            Disposal::Gone => failpoint("ingest.file_removed"),
-            Disposal::KeptAside => {
+        match disposal {
+            Disposal::Gone => {}
+            Disposal::KeptAside(reason) => {
                 self.kept_aside += 1;
-                tracing::warn!(
-                    "kept a file aside in {folder}/rejected/: {}",
-                    keep_because.unwrap_or_default()
-                );
+                tracing::warn!("kept a file aside in {folder}/rejected/: {reason}");
             }
             Disposal::Changed => {
                 (self.changed, self.has_changed_file) = (self.changed + 1, true);
@@ -152,7 +160,6 @@ impl Folder {
                 );
             }
         }
-        Ok(())
     }
 
     fn folder_time(&self) -> Option<SystemTime> {
@@ -185,8 +192,8 @@ impl PolledSource for Folder {
         Ok(Box::new(File::open(&path).to("open", &path).map_err(|error| self.failed(error))?))
     }
 
-    async fn finish(&mut self, item: &Item, keep_because: Option<&str>) -> Result<(), SourceError> {
-        block_in_place(|| self.dispose(item, keep_because)).map_err(|error| self.failed(error))
+    async fn finish(&mut self, accepted: &[Accepted]) -> Result<(), SourceError> {
+        block_in_place(|| self.dispose(accepted)).map_err(|error| self.failed(error))
     }
 
     fn note_progress(&mut self, item: &Item, accepted: u64) {

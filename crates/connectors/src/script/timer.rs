@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Ledger;
-use crate::polled::{Condition, Item, Poll, PolledSource, SourceError};
+use crate::polled::{Accepted, Condition, Item, Poll, PolledSource, SourceError};
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
@@ -156,10 +156,9 @@ impl PolledSource for Timer {
         Ok(Box::new(Cursor::new(bytes.unwrap_or_default())))
     }
 
-    async fn finish(&mut self, item: &Item, _: Option<&str>) -> Result<(), SourceError> {
-        if Self::index(item) + 1 < self.record.messages.len() {
-            return Ok(());
-        }
+    async fn finish(&mut self, accepted: &[Accepted]) -> Result<(), SourceError> {
+        let is_last = |item: &&Item| Self::index(item) + 1 >= self.record.messages.len();
+        let Some(item) = accepted.last().map(|last| &last.item).filter(is_last) else { return Ok(()) };
         let close = |_: &Self, _: &Config, record: Option<Record>, _: Rc<dyn World>| match record
             .unwrap_or_default()
         {

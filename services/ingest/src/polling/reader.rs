@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use heptad_connectors::files::unpack::{self, Members};
-use heptad_connectors::polled::{Item, PolledSource, SourceError};
+use heptad_connectors::polled::{Accepted, Item, PolledSource, SourceError};
 use heptad_connectors::source::{Annotator, Arrival, CHUNK_BYTES, Incoming, Source};
 use heptad_formats::{Options, Splitter};
 use heptad_hl7::{Charset, HeaderError, ReadError, ReadOptions, Unreadable};
@@ -17,8 +17,8 @@ const RECEIPT_BYTES: usize = 128;
 #[derive(Default)]
 pub struct Batch {
     pub arrivals: Vec<Arrival>,
-    /// The items that are wholly accepted once this batch is, each with the reason to keep it, if there is one.
-    pub finished: Vec<(Item, Option<String>)>,
+    /// The items that are wholly accepted once this batch is.
+    pub finished: Vec<Accepted>,
 }
 
 pub struct Reader<'a> {
@@ -181,7 +181,7 @@ impl OpenItem {
         }
     }
 
-    fn finish(self) -> (Item, Option<String>) {
+    fn finish(self) -> Accepted {
         let keep_because = self.fault.and_then(|fault| match (self.readable, &fault) {
             (0, _) => Some(format!("it holds no readable message: {fault}")),
             // That message's receipt holds only its start.
@@ -190,6 +190,6 @@ impl OpenItem {
             }
             _ => None,
         });
-        (self.item, keep_because)
+        Accepted { item: self.item, keep_because }
     }
 }

@@ -86,8 +86,8 @@ impl Worker<'_> {
             }
             failpoint("ingest.file_published");
             block_in_place(|| reader.note_progress(poller));
-            for (item, keep_because) in &batch.finished {
-                poller.finish(item, keep_because.as_deref()).await?;
+            if !batch.finished.is_empty() {
+                poller.finish(&batch.finished).await?;
             }
         }
         Ok(())

@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use heptad_config::sources::FolderSource;
 use heptad_runtime::failpoint;
@@ -16,15 +18,39 @@ use crate::files::selection::{Entry, KEPT_ASIDE, Stamp};
 /// Leaves room for a suffix within the 255 bytes of a name.
 const MAX_STEM_BYTES: usize = 180;
 
+/// A removal mostly waits for the disk or the share, so many small files go side by side.
+const MAX_THREADS: usize = 8;
+const LEAST_FILES_PER_THREAD: usize = 16;
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Disposal {
     Gone,
-    KeptAside,
+    KeptAside(String),
     /// It stays claimed, to be read again.
     Changed,
 }
 
-pub fn dispose(
+/// Takes each file with the reason to keep it, if there is one. One that fails stays claimed, and gives the same
+/// receipts again.
+pub fn dispose_all(
+    settings: &FolderSource,
+    claim: &Claim,
+    files: &[(&Entry, Option<&str>)],
+) -> Vec<Result<Disposal, Error>> {
+    let in_turn = |share: &[(&Entry, Option<&str>)]| {
+        Vec::from_iter(share.iter().map(|(file, keep_because)| dispose(settings, claim, file, *keep_because)))
+    };
+    let mut shares = files.chunks(files.len().div_ceil(MAX_THREADS).max(LEAST_FILES_PER_THREAD));
+    let own = shares.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let others = Vec::from_iter(shares.map(|share| scope.spawn(move || in_turn(share))));
+        let others =
+            others.into_iter().flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        in_turn(own).into_iter().chain(others).collect()
+    })
+}
+
+fn dispose(
     settings: &FolderSource,
     claim: &Claim,
     file: &Entry,
@@ -42,7 +68,7 @@ pub fn dispose(
             shortened(&kept.file_name().unwrap_or_default().to_string_lossy(), 240)
         ));
         fs::write(&note, format!("{reason}\n")).to("write", &note)?;
-        return Ok(Disposal::KeptAside);
+        return Ok(Disposal::KeptAside(reason.to_owned()));
     }
     match &settings.archive {
         Some(archive) => {
@@ -53,6 +79,7 @@ pub fn dispose(
         }
         None => fs::remove_file(&path).to("remove", &path)?,
     }
+    failpoint("ingest.file_removed");
     Ok(Disposal::Gone)
 }
 
