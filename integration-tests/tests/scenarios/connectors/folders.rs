@@ -55,6 +55,21 @@ async fn subfolders_and_packed_files_are_read_by_name_and_a_bad_one_gives_no_mes
 }
 
 #[tokio::test]
+async fn a_crash_while_many_files_are_archived_loses_and_repeats_none() {
+    let (emr, sent) = (Receiver::start().await, Message::series("A", 100));
+    let engine = Engine::new(&from_source("folder: { path: in, order: name, archive: done }", &emr)).await;
+    sent.iter().enumerate().for_each(|(n, message)| engine.write(&format!("in/{n}.hl7"), &message.0));
+    engine.write("in/50b.hl7", "no message");
+    crash_at(&engine, Service::Ingest, &["ingest.file_removed:40"]).await;
+    engine.drained().await;
+
+    assert_eq!(emr.received(), sent);
+    assert_eq!(engine.sql("select count(*) from heptad_receipts").await, ["101"]);
+    assert_eq!(tree(&engine.path("done")).len(), 100);
+    assert!(engine.path("in/rejected/50b.hl7").exists() && engine.files("in").is_empty());
+}
+
+#[tokio::test]
 async fn files_that_are_left_in_place_are_read_once_even_if_they_grow() {
     let (emr, sent) = (Receiver::start().await, Message::series("A", 5));
     let engine =
