@@ -59,7 +59,7 @@ async fn a_crash_while_many_files_are_archived_loses_and_repeats_none() {
     let (emr, sent) = (Receiver::start().await, Message::series("A", 100));
     let engine = Engine::new(&from_source("folder: { path: in, order: name, archive: done }", &emr)).await;
     sent.iter().enumerate().for_each(|(n, message)| engine.write(&format!("in/{n}.hl7"), &message.0));
-    engine.write("in/50b.hl7", "no message");
+    engine.write("in/50b.hl7", "no message ".repeat(20));
     crash_at(&engine, Service::Ingest, &["ingest.file_removed:40"]).await;
     engine.drained().await;
 
