@@ -60,6 +60,9 @@ pub(super) fn add(draft: &mut Draft, connector: &Element) {
     if step.keys.get("preprocessor").is_some() && intake.get("format").is_none() {
         read_for_preprocessor(draft, connector, &mut intake);
     }
+    if intake.get("format").is_none() && !is_batch(connector) && !has_rules_or_steps(channel) {
+        intake.set("take", "as_sent");
+    }
     let mut ending = Step::default();
     ending.stage(
         "postprocessor",
@@ -114,6 +117,16 @@ pub(super) fn add(draft: &mut Draft, connector: &Element) {
         None => intake,
     };
     draft.add("sources", &name, source.and(keys).with("transform", transform));
+}
+
+/// Without any, Mirth never writes a message anew, and so adds no line end to its last segment.
+fn has_rules_or_steps(channel: &Element) -> bool {
+    let connectors =
+        channel.find("sourceConnector").into_iter().chain(channel.items("destinationConnectors"));
+    connectors
+        .flat_map(|connector| ["filter", "transformer"].map(|part| connector.find(part)))
+        .flatten()
+        .any(|part| !steps::enabled(part).is_empty())
 }
 
 /// A preprocessor is often there to mend what is not yet HL7.

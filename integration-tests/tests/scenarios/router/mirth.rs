@@ -41,10 +41,6 @@ async fn compare(case: PathBuf) {
     let entries: Vec<Value> = serde_json::from_str(&site.try_run(&arguments).await.stdout).unwrap();
     assert_eq!(entries.len(), inputs.len(), "{folder}");
     for ((input, results), entry) in inputs.iter().zip(&entries) {
-        // Heptad ends the last segment with CR, which this input lacks.
-        if folder.ends_with("pass-through") && input == "3.hl7" {
-            continue;
-        }
         for (name, result) in results.as_object().unwrap() {
             assert_eq!(
                 outcome(entry, &channel["destinations"][name]),
