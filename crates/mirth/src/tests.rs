@@ -45,6 +45,7 @@ fn a_plain_channel_is_plain_yaml() {
 sources:
   adt-sud:
     mllp: { listen: 0.0.0.0:6661, ack: none }
+    take: as_sent
 
 destinations:
   adt-sud-to-emr:
@@ -113,7 +114,7 @@ fn what_is_not_understood_is_named_with_its_line() {
     }
     let option = import(&[&channel("A", "", &SENDER.replace("<template>", "<turbo>9</turbo><template>"))]);
     assert!(
-        notes(&option, 0).starts_with("channels/a.yaml:13: Mirth's option `turbo`"),
+        notes(&option, 0).starts_with("channels/a.yaml:14: Mirth's option `turbo`"),
         "{}",
         notes(&option, 0)
     );
